@@ -1,0 +1,22 @@
+"""Starting TensorFlow for a command."""
+
+import os
+import sys
+
+
+def start_tensorflow() -> None:
+    """Import it without its start-up notices, unless TF_CPP_MIN_LOG_LEVEL=0 asks for them."""
+    if "keras" in sys.modules:
+        return
+    os.environ["KERAS_BACKEND"] = "tensorflow"
+    if os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3") == "0":
+        return
+    # Some notices are written straight to the descriptor, before the level is read.
+    stderr = os.dup(2)
+    try:
+        with open(os.devnull, "w") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+            import keras  # noqa: F401
+    finally:
+        os.dup2(stderr, 2)
+        os.close(stderr)

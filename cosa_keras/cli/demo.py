@@ -1,0 +1,48 @@
+"""`cosa demo`."""
+
+import shlex
+import sys
+from pathlib import Path
+
+import click
+
+from cosa_keras.cli import options
+from cosa_keras.cli.scoring import evaluate
+from cosa_keras.cli.training import train
+from cosa_keras.cli.using import caption, export
+
+
+@click.command()
+@click.option("--out", type=options.PATH, default="runs/demo", show_default=True, help="The run folder.")
+@click.pass_context
+def demo(context: click.Context, out: Path) -> None:
+    """Draw scenes of shapes, then train, evaluate, caption and export. Nothing is downloaded."""
+    from cosa_keras.data.scenes import write_scenes
+
+    data, cache = out / "data", out / "features"
+    _announce(f"Drawing scenes in {data}")
+    write_scenes(data)
+    photos = sorted((data / "images").glob("test-*"))[:5]
+    _announce("Extracting features and training")
+    context.invoke(train, recipe="demo", data=data, out=out, changes=(), cache=cache)
+    _announce("Scoring scenes that the model never saw")
+    context.invoke(evaluate, model=out, data=data, cache=cache)
+    _announce("Captioning five of them")
+    context.invoke(caption, photos=photos, model=out)
+    _announce("Exporting a SavedModel")
+    context.invoke(export, model=out, folder=out / "export")
+
+    run, photo = shlex.quote(str(out)), shlex.quote(str(photos[0]))
+    click.echo(
+        f"\nThe model, its logs, its captions and the export are in {out}. Try next:\n"
+        f"  cosa caption {photo} --model {run}\n"
+        f"  tensorboard --logdir {run}\n"
+        "  cosa train cosa --data YOUR_FOLDER --out runs/mine"
+    )
+    activate = Path(sys.prefix, "bin", "activate")
+    if activate.exists():
+        click.echo(f"If `cosa` is not found, first run: source {shlex.quote(str(activate))}")
+
+
+def _announce(step: str) -> None:
+    click.secho(f"\n{step}", bold=True, err=True)

@@ -1,0 +1,71 @@
+"""`cosa extract` and `cosa train`."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import click
+
+from cosa_keras.cli import options
+from cosa_keras.cli.backend import start_tensorflow
+
+_ENCODERS = "siglip-base, dinov2-small, resnet50, resnet18, patches, or a folder of weights."
+
+
+@click.command()
+@click.argument("data", type=options.PATH)
+@click.option("--encoder", default="siglip-base", show_default=True, help=_ENCODERS)
+@click.option("--grid", default=4, show_default=True, help="Regions along each side of a photo.")
+@options.data_layout
+@options.cache
+@options.skip_bad
+def extract(
+    data: Path, encoder: str, grid: int, cache: Path | None, skip_bad: bool, **layout: Any
+) -> None:
+    """Store the features of DATA's photos, and print the store's folder. It resumes."""
+    from cosa_keras.data.loading import load_data
+
+    dataset = load_data(data, **layout)
+    start_tensorflow()
+    from cosa_keras.data import extraction
+    from cosa_keras.vision.encoder import load_encoder
+
+    features = extraction.extract(dataset, load_encoder(encoder, grid), cache=cache, skip_bad=skip_bad)
+    click.echo(features.store.folder)
+
+
+@click.command()
+@click.argument("recipe")
+@options.data
+@click.option("--out", type=options.PATH, required=True, help="The run folder.")
+@click.option("--set", "changes", multiple=True, metavar="KEY=VALUE", help="Change the recipe.")
+@click.option("--encoder", help=f"Short for --set encoder=...: {_ENCODERS}")
+@options.data_layout
+@options.cache
+@options.skip_bad
+def train(
+    recipe: str,
+    data: Path,
+    out: Path,
+    changes: tuple[str, ...],
+    encoder: str | None,
+    cache: Path | None,
+    skip_bad: bool,
+    **layout: Any,
+) -> None:
+    """Train RECIPE, a bundled name such as `cosa` or a YAML file, and print the model's path.
+
+    Missing features are extracted first. The same command resumes.
+    """
+    from cosa_keras.data.loading import load_data
+
+    dataset = load_data(data, **layout)
+    start_tensorflow()
+    from cosa_keras.training import train as training
+    from cosa_keras.training.recipe_loading import load_recipe
+    from cosa_keras.training.run_folder import RunFolder
+
+    if encoder:
+        changes += (f"encoder={json.dumps(encoder, ensure_ascii=False)}",)
+    training.train(load_recipe(recipe, changes), dataset, out, cache=cache, skip_bad=skip_bad)
+    click.echo(RunFolder(out).model)

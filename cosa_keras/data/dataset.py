@@ -1,0 +1,58 @@
+"""Photos with their captions, whatever file they came from."""
+
+import hashlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from cosa_keras.errors import CosaError
+
+SPLITS = ("train", "val", "test")
+_SPLIT_NAMES = {"restval": "train", "dev": "val", "validation": "val"} | {s: s for s in SPLITS}
+
+
+def split_named(name: str) -> str:
+    """The split that one of its usual names stands for."""
+    try:
+        return _SPLIT_NAMES[name.strip().lower()]
+    except KeyError:
+        raise CosaError(f"There is no split '{name}'. Use train, val (or dev) or test.") from None
+
+
+def seeded_split(name: str, seed: int) -> str:
+    """Place a photo by its name alone, 80 / 10 / 10, so that adding photos moves none."""
+    digest = hashlib.sha256(f"{seed}/{name}".encode(errors="replace")).digest()
+    return {0: "val", 1: "test"}.get(int.from_bytes(digest[:8]) % 10, "train")
+
+
+@dataclass(frozen=True)
+class Example:
+    """A photo: its `id` in result files, its `name` under the photo folder, and its `path`."""
+
+    id: int | str
+    name: str
+    path: Path
+    captions: tuple[str, ...]
+    split: str
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """A sequence of examples."""
+
+    examples: tuple[Example, ...]
+
+    def __len__(self) -> int:
+        return len(self.examples)
+
+    def __iter__(self) -> Iterator[Example]:
+        return iter(self.examples)
+
+    def split(self, *names: str) -> "Dataset":
+        """The examples of `train`, `val` (also called `dev`) or `test`."""
+        wanted = {split_named(name) for name in names}
+        return Dataset(tuple(example for example in self if example.split in wanted))
+
+    @property
+    def captions(self) -> list[str]:
+        return [caption for example in self for caption in example.captions]

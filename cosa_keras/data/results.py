@@ -1,0 +1,40 @@
+"""COCO result files: a list of `image_id` and `caption`."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from cosa_keras.data.dataset import Dataset, Example
+from cosa_keras.data.readers.record import field
+from cosa_keras.errors import CosaError, first_few
+from cosa_keras.files import read_json, write_json
+
+
+def write_results(path: Path, examples: Iterable[Example], captions: Sequence[str]) -> None:
+    pairs = zip(examples, captions, strict=True)
+    write_json(path, [{"image_id": example.id, "caption": caption} for example, caption in pairs])
+
+
+def read_results(path: Path) -> dict[str, str]:
+    """Captions by image id, as text, so that `7` and `"7"` match."""
+    content = read_json(path)
+    if not isinstance(content, list):
+        raise CosaError(
+            f'{path} is not a result file. Expected [{{"image_id": 1, "caption": "..."}}, ...].'
+        )
+    captions: dict[str, str] = {}
+    for number, entry in enumerate(content):
+        where = f"{path}, entry {number}"
+        image_id = str(field(entry, "image_id", (int, str), where))
+        if image_id in captions:
+            raise CosaError(f"{where}: image {image_id} has a second caption. Keep one for each.")
+        captions[image_id] = field(entry, "caption", (str,), where)
+    return captions
+
+
+def references_of(image_ids: Iterable[str], data: Dataset, source: object) -> list[tuple[str, ...]]:
+    known = {str(example.id): example.captions for example in data}
+    references = {image_id: known.get(image_id, ()) for image_id in image_ids}
+    unknown = [image_id for image_id, captions in references.items() if not captions]
+    if unknown:
+        raise CosaError(f"{source} has no references for these image ids: {first_few(unknown)}.")
+    return list(references.values())

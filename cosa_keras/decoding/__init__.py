@@ -1,0 +1,1 @@
+"""Search for captions. It sees only step functions, never a model."""

@@ -1,0 +1,24 @@
+"""The error for mistakes that a user can mend."""
+
+from collections.abc import Sequence
+
+
+class CosaError(ValueError):
+    """Bad input or a bad setting. The command line prints the message and exits with 2."""
+
+
+def check_format(what: object, found: object, supported: int) -> None:
+    """Refuse a stored thing whose format version this release cannot read."""
+    if found != supported:
+        raise CosaError(
+            f"{what} has format version {found}, and this release reads version {supported}. "
+            "Upgrade cosa-keras."
+        )
+
+
+def first_few(items: Sequence[object], limit: int = 5, separator: str = ", ") -> str:
+    """List the first items for a message, and count the rest."""
+    shown = [str(item) for item in items[:limit]]
+    if len(items) > limit:
+        shown.append(f"and {len(items) - limit} more")
+    return separator.join(shown)

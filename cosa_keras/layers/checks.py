@@ -1,0 +1,39 @@
+"""Errors that name the argument, what was expected and what came."""
+
+from collections.abc import Sequence
+from numbers import Integral, Real
+
+from cosa_keras.errors import CosaError
+
+
+def check_count(name: str, value: int, least: int = 1) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or value < least:
+        raise _wrong(name, f"a whole number of at least {least}", value)
+    return int(value)
+
+
+def check_number(name: str, value: float, below: float = float("inf")) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= value < below:
+        limit = "" if below == float("inf") else f" and below {below}"
+        raise _wrong(name, f"a number of at least 0{limit}", value)
+    return float(value)
+
+
+def check_choice(name: str, value: str, choices: Sequence[str]) -> str:
+    if value not in choices:
+        raise _wrong(name, f"one of {', '.join(map(repr, choices))}", value)
+    return value
+
+
+def check_shape(name: str, shape: Sequence[int | None], **axes: int | None) -> None:
+    """Each keyword names an axis and gives its size, or None for any."""
+    sizes = list(axes.values())
+    if len(shape) != len(sizes) or any(
+        None not in (size, found) and size != found for size, found in zip(sizes, shape, strict=True)
+    ):
+        expected = ", ".join(axis if size is None else f"{axis}={size}" for axis, size in axes.items())
+        raise CosaError(f"`{name}` must have shape [{expected}]. Received: shape {tuple(shape)}.")
+
+
+def _wrong(name: str, expected: str, value: object) -> CosaError:
+    return CosaError(f"`{name}` must be {expected}. Received: {name}={value!r}.")

@@ -1,0 +1,58 @@
+"""The next word's distribution, as a mixture of softmaxes."""
+
+from typing import NamedTuple
+
+from keras import ops
+
+from cosa_keras.layers.numerics import Tensor, weighted_sum
+from cosa_keras.layers.randomness import categorical, fold
+
+
+class Word(NamedTuple):
+    """A chosen word: `ids` [batch], and its log-probability in all [batch] and in each component."""
+
+    ids: Tensor
+    log_prob: Tensor
+    component_log_probs: Tensor
+
+
+class Mixture(NamedTuple):
+    """P(y) = sum_c exp(log_weights_c) softmax(logits_c)_y.
+
+    `log_weights` is [batch, components] and `logits` [batch, components, vocabulary].
+    """
+
+    log_weights: Tensor
+    logits: Tensor
+
+    @classmethod
+    def single(cls, logits: Tensor) -> "Mixture":
+        """A plain softmax over `logits` [batch, vocabulary]."""
+        return cls(ops.zeros_like(ops.stop_gradient(logits[:, :1])), ops.expand_dims(logits, 1))
+
+    def log_probs(self) -> Tensor:
+        """The whole distribution, [batch, vocabulary]. Search needs it; the loss does not."""
+        components = ops.log_softmax(self.logits, axis=-1)
+        return ops.logsumexp(components + ops.expand_dims(self.log_weights, -1), axis=1)
+
+    def choose(self, ids: Tensor) -> Word:
+        """Evaluate each component at one word a row, and mix only those values."""
+        _, components, vocabulary = self.logits.shape
+        flat = -ops.sparse_categorical_crossentropy(
+            ops.reshape(ops.tile(ops.expand_dims(ids, 1), (1, components)), (-1,)),
+            ops.reshape(self.logits, (-1, vocabulary)),
+            from_logits=True,
+        )
+        each = ops.reshape(flat, ops.shape(self.log_weights))
+        return Word(ids, ops.logsumexp(self.log_weights + each, axis=-1), each)
+
+    def uniform_loss(self) -> Tensor:
+        """Each component's cross-entropy with a uniform target, mixed: label smoothing's term."""
+        each = ops.logsumexp(self.logits, axis=-1) - ops.mean(self.logits, axis=-1)
+        return ops.sum(ops.exp(self.log_weights) * each, axis=-1)
+
+    def sample(self, seed: Tensor) -> Tensor:
+        """Draw a component, then a word from it."""
+        component = categorical(self.log_weights, fold(seed, 0))
+        chosen = ops.one_hot(component, self.logits.shape[1], dtype=self.logits.dtype)
+        return categorical(weighted_sum(chosen, self.logits), fold(seed, 1))

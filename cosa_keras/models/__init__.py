@@ -1,0 +1,1 @@
+"""The Keras model from region features to word ids."""

@@ -1,0 +1,205 @@
+"""The model that `fit` trains."""
+
+from dataclasses import asdict
+from typing import Any
+
+import keras
+from keras import ops
+
+from cosa_keras.cells.cell import Cell, Readout, Tensors
+from cosa_keras.decoding.search import Decoding, Found, Stepper, search
+from cosa_keras.errors import CosaError, check_format
+from cosa_keras.layers.base import register
+from cosa_keras.layers.checks import check_count, check_number, check_shape
+from cosa_keras.layers.mixture import Word
+from cosa_keras.layers.numerics import Tensor, take_rows
+from cosa_keras.layers.randomness import Seed
+from cosa_keras.models.unroll import scheduled_sampling, teacher_forcing, unroll
+from cosa_keras.text.vocabulary import PAD, Vocabulary
+from cosa_keras.vision.identity import EncoderIdentity
+
+FORMAT_VERSION = 1
+
+
+@register
+class CaptionModel(keras.Model):
+    """A cell, with all that is needed to use it again: vocabulary, encoder and decoding settings.
+
+    A batch is a dict. `features` [images, regions, width] and `mask` [images, regions] describe
+    the images. `words` [captions, length] holds ids padded with 0, and `image` [captions] says
+    which image each caption is of. Called on such a batch, the model gives `log_probs`
+    [captions, length] and each term of the loss. Without `words` it searches, and gives `words`,
+    `log_prob` and `finished` for each image.
+
+    Args:
+        cell: The decoding step. Its dtype policy is the model's.
+        vocabulary: The words.
+        encoder: The `identity` of the encoder whose features the model takes.
+        decoding: The search that captioning and export use unless told otherwise.
+        seed: With the number of steps taken, it decides all randomness in training.
+    """
+
+    def __init__(
+        self,
+        cell: Cell,
+        vocabulary: Vocabulary,
+        encoder: EncoderIdentity,
+        decoding: Decoding | None = None,
+        seed: int = 0,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**{**kwargs, "dtype": cell.dtype_policy, "autocast": False})
+        if not isinstance(encoder, EncoderIdentity):
+            raise CosaError(f"`encoder` must be an encoder's `identity`. Received: {encoder!r}.")
+        if cell.vocabulary_size != len(vocabulary):
+            raise CosaError(
+                f"The cell's `vocabulary_size` must be len(vocabulary) = {len(vocabulary)}. "
+                f"Received: vocabulary_size={cell.vocabulary_size}."
+            )
+        self.cell = cell
+        self.vocabulary = vocabulary
+        self.encoder = encoder
+        self.decoding = decoding or Decoding()
+        self.seed = check_count("seed", seed, least=0)
+        self.label_smoothing = 0.0
+        self.scheduled_sampling: keras.optimizers.schedules.LearningRateSchedule | None = None
+        self._drop_finished = False
+        # Not int32: TensorFlow can't keep such a variable on a GPU.
+        self.steps_taken = self.add_weight(
+            shape=(),
+            initializer="zeros",
+            dtype="int64" if keras.backend.backend() == "tensorflow" else "int32",
+            trainable=False,
+            aggregation="only_first_replica",
+            name="steps_taken",
+        )
+        if not cell.built:
+            cell.build((None, None, encoder.width))
+        self.built = True
+
+    def compile(
+        self,
+        optimizer: Any = "adam",
+        *,
+        label_smoothing: float = 0.0,
+        scheduled_sampling: keras.optimizers.schedules.LearningRateSchedule | None = None,
+        **kwargs: Any,
+    ) -> None:
+        """Set up cross-entropy training. There is no `loss` to give.
+
+        Args:
+            optimizer: As for any Keras model; under mixed_float16 it gets loss scaling.
+            label_smoothing: The share of each target that is spread over all words.
+            scheduled_sampling: A schedule from the step to the probability that the model goes
+                on with its own word in place of the reference.
+            **kwargs: Those of `keras.Model.compile`.
+        """
+        if kwargs.get("loss") is not None:
+            raise CosaError(f"The model has its own loss. Received: loss={kwargs['loss']!r}.")
+        self.label_smoothing = check_number("label_smoothing", label_smoothing, below=1)
+        self.scheduled_sampling = scheduled_sampling
+        super().compile(optimizer=optimizer, **kwargs)
+        self._drop_finished = keras.backend.backend() == "tensorflow" and not self.jit_compile
+
+    def call(self, inputs: Tensors, training: bool = False) -> Tensors:
+        if "words" not in inputs:
+            return self.search(inputs["features"], inputs["mask"])._asdict()
+        check_shape("words", inputs["words"].shape, captions=None, length=None)
+        check_shape("image", inputs["image"].shape, captions=inputs["words"].shape[0])
+        choose = teacher_forcing
+        if training and self.scheduled_sampling is not None:
+            choose = scheduled_sampling(self.scheduled_sampling(self.steps_taken))
+        smoothing = self.label_smoothing if training else 0.0
+
+        def record(readout: Readout, reference: Word) -> Tensors:
+            loss = -reference.log_prob
+            if smoothing:
+                loss = (1 - smoothing) * loss + smoothing * readout.words.uniform_loss()
+            return {"log_probs": reference.log_prob, "word_loss": loss}
+
+        seed = self._next_seed() if training else None
+        return unroll(self.cell, inputs, record, choose, seed, self._drop_finished)
+
+    def _next_seed(self) -> Seed:
+        seed = ops.stack([ops.array(self.seed, "int32"), ops.cast(self.steps_taken, "int32")])
+        self.steps_taken.assign_add(1)
+        return seed
+
+    def compute_loss(
+        self,
+        x: Any = None,
+        y: Any = None,
+        y_pred: Any = None,
+        sample_weight: Any = None,
+        training: bool = True,
+    ) -> Tensor:
+        """The mean over real words."""
+        total = ops.sum(y_pred["word_loss"])
+        words = ops.sum(ops.cast(ops.not_equal(x["words"], PAD), total.dtype))
+        return sum(self.losses, total / ops.maximum(words, 1))
+
+    def stepper(self, features: Tensor, mask: Tensor, copies: int = 1) -> Stepper:
+        """Start decoding `copies` captions of each image. Images are prepared once."""
+        rows = ops.arange(ops.shape(features)[0] * copies, dtype="int32") // copies
+        constants, state = take_rows(self.cell.start(features, mask), rows)
+
+        def predict(state: Tensors, previous: Tensor) -> tuple[Tensor, Readout]:
+            readout = self.cell.predict(constants, state, previous, None)
+            return readout.words.log_probs(), readout
+
+        def advance(readout: Readout, ids: Tensor) -> Tensors:
+            return self.cell.advance(constants, readout, readout.words.choose(ids))
+
+        return Stepper(state, predict, advance)
+
+    def search(self, features: Tensor, mask: Tensor, decoding: Decoding | None = None) -> Found:
+        """Each image's best caption, as ids."""
+        decoding = decoding or self.decoding
+        features, mask = ops.convert_to_tensor(features), ops.convert_to_tensor(mask)
+        return search(self.stepper(features, mask, decoding.beam), ops.shape(features)[0], decoding)
+
+    def copy(self, precision: str | None = None) -> "CaptionModel":
+        """The same weights with no optimizer, under another dtype policy if one is named."""
+        config = self.get_config()
+        settings = {**self.cell.get_config(), "dtype": precision or self.dtype_policy.name}
+        model = self._from_parts(type(self.cell).from_config(settings), config)
+        model.set_weights(self.get_weights())
+        return model
+
+    def get_config(self) -> dict[str, Any]:
+        return {
+            "format": FORMAT_VERSION,
+            "name": self.name,
+            "trainable": self.trainable,
+            "cell": keras.saving.serialize_keras_object(self.cell),
+            "vocabulary": self.vocabulary.get_config(),
+            "encoder": asdict(self.encoder),
+            "decoding": asdict(self.decoding),
+            "seed": self.seed,
+        }
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> "CaptionModel":
+        check_format("The model", config.get("format"), FORMAT_VERSION)
+        return cls._from_parts(keras.saving.deserialize_keras_object(config["cell"]), config)
+
+    @classmethod
+    def _from_parts(cls, cell: Cell, config: dict[str, Any]) -> "CaptionModel":
+        return cls(
+            cell,
+            Vocabulary.from_config(config["vocabulary"]),
+            EncoderIdentity(**config["encoder"]),
+            Decoding(**config["decoding"]),
+            config["seed"],
+            name=config["name"],
+            trainable=config["trainable"],
+        )
+
+    def get_compile_config(self) -> dict[str, Any] | None:
+        if not self.compiled:
+            return None
+        return {
+            **super().get_compile_config(),
+            "label_smoothing": self.label_smoothing,
+            "scheduled_sampling": keras.saving.serialize_keras_object(self.scheduled_sampling),
+        }

@@ -1,0 +1,36 @@
+"""The devices at hand, and the precision that is fast on them."""
+
+from pathlib import Path
+from typing import Any
+
+import keras
+
+
+def gpu_names() -> list[str]:
+    if keras.backend.backend() == "jax":
+        return [name for name in keras.distribution.list_devices() if name.startswith("gpu")]
+    return [details.get("device_name", "GPU") for details in _gpu_details()]
+
+
+def fast_precision() -> str:
+    """The dtype policy that `auto` stands for on this machine."""
+    cpuinfo = Path("/proc/cpuinfo")
+    flags = set(cpuinfo.read_text().split()) if cpuinfo.exists() else set()
+    return precision_for([d.get("compute_capability", (0, 0)) for d in _gpu_details()], flags)
+
+
+def precision_for(gpu_capabilities: list[tuple[int, int]], cpu_flags: set[str]) -> str:
+    """Half precision only where there are matrix units for it; elsewhere it is slower."""
+    if not gpu_capabilities:
+        return "mixed_bfloat16" if "amx_bf16" in cpu_flags else "float32"
+    oldest = min(gpu_capabilities)
+    if oldest >= (8, 0):
+        return "mixed_bfloat16"
+    return "mixed_float16" if oldest >= (7, 0) else "float32"
+
+
+def _gpu_details() -> list[dict[str, Any]]:
+    import tensorflow as tf
+
+    gpus = tf.config.list_physical_devices("GPU")
+    return [tf.config.experimental.get_device_details(gpu) for gpu in gpus]

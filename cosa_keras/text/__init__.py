@@ -1,0 +1,1 @@
+"""Captions to words, and words to ids."""

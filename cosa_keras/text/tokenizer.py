@@ -1,0 +1,34 @@
+"""Splitting captions into words, with tensorflow-text."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+_LETTERS = r"[\p{L}\p{M}\p{N}]+"
+# Words keep their inner punctuation (t-shirt, man's, 3.5); a detached 's is a word too.
+_WORD = rf"'s\b|\p{{N}}+(?:[.,:]\p{{N}}+)+|{_LETTERS}(?:[-'/\x{{200C}}\x{{200D}}]{_LETTERS})*"
+
+
+@dataclass(frozen=True)
+class Tokenizer:
+    """The words of a caption are the matches of `pattern`; everything else is dropped.
+
+    A model stores these settings, so a later change of the defaults leaves it as it was.
+    """
+
+    pattern: str = _WORD
+    lowercase: bool = True
+
+    def __call__(self, captions: Sequence[str]) -> list[list[str]]:
+        # Imported here, so that a model and its vocabulary load without TensorFlow.
+        import tensorflow as tf
+        import tensorflow_text
+
+        if not captions:
+            return []
+        # Not `case_fold_utf8`, which respells words: Straße would become strasse.
+        text = tensorflow_text.normalize_utf8([c.encode(errors="replace") for c in captions], "NFC")
+        text = tf.strings.regex_replace(text, "\u2019", "'")
+        if self.lowercase:
+            text = tf.strings.lower(text, encoding="utf-8")
+        words = tensorflow_text.regex_split(text, rf"{self.pattern}|[\s\S]", self.pattern)
+        return [[word.decode() for word in caption] for caption in words.to_list()]

@@ -1,0 +1,1 @@
+"""Recipes, run folders, and training from one to the other."""

@@ -1,0 +1,147 @@
+"""The folder of a run: what it was started with, its best model, and its state for resuming."""
+
+import hashlib
+import json
+import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import filelock
+import keras
+import numpy as np
+import yaml
+
+from cosa_keras.data.features import FeatureSet
+from cosa_keras.errors import CosaError, check_format, first_few
+from cosa_keras.files import read_json, replacing, write_json, write_text
+from cosa_keras.models.caption_model import CaptionModel
+from cosa_keras.training.recipe import Recipe
+from cosa_keras.training.recipe_loading import flatten, load_recipe
+from cosa_keras.version import __version__
+
+FORMAT_VERSION = 1
+# These may change when a run resumes. The encoder may move, and is checked by its identity.
+_FREE_KEYS = ("epochs", "precision", "encoder")
+
+
+@dataclass
+class Progress:
+    """How far a run has come. `history` has the logs of each finished epoch."""
+
+    stage: str = "cross_entropy"
+    history: list[dict[str, float]] = field(default_factory=list)
+    best_epoch: int = 0
+    best_score: float | None = None
+
+    @property
+    def epoch(self) -> int:
+        return len(self.history)
+
+
+class RunFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.model = path / "model.keras"
+        self.logs = path / "logs"
+        self._recipe = path / "recipe.yaml"
+        self._record = path / "run.json"
+        self._state = path / "state.npz"
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        self.path.mkdir(parents=True, exist_ok=True)
+        try:
+            held = filelock.FileLock(self.path / ".lock").acquire(blocking=False)
+        except filelock.Timeout:
+            raise CosaError(f"Another process is training in {self.path}.") from None
+        with held:
+            for leftover in self.path.glob(".partial-*"):
+                if leftover.is_file():
+                    leftover.unlink()
+            yield
+
+    def check_recipe(self, recipe: Recipe) -> None:
+        """Refuse to go on with other settings than the run has trained with."""
+        if not self._state.exists():
+            if self.model.exists() and not self._record.exists():
+                raise CosaError(f"{self.model} exists and is not from a run. Choose another --out.")
+            return
+        check_format(self.path, read_json(self._record).get("format"), FORMAT_VERSION)
+        old, new = (flatten(r.model_dump()) for r in (load_recipe(str(self._recipe)), recipe))
+        self._refuse(
+            [
+                f"{key} was {old.get(key)} and is now {new.get(key)}"
+                for key in sorted(old.keys() | new.keys())
+                if old.get(key) != new.get(key) and key not in _FREE_KEYS
+            ]
+        )
+
+    def begin(self, recipe: Recipe, features: FeatureSet) -> None:
+        """Record what the run starts with, or check that it resumes with the same data."""
+        data = {
+            "encoder": features.store.encoder.slug,
+            **{split: _fingerprint(features.split(split)) for split in ("train", "val")},
+        }
+        if self._state.exists():
+            old = read_json(self._record)["data"]
+            self._refuse([f"{k} was {old[k]} and is now {data[k]}" for k in data if old[k] != data[k]])
+        else:
+            versions = {name: version(name) for name in ("keras", "tensorflow", "numpy")}
+            versions |= {"python": platform.python_version(), "cosa-keras": __version__}
+            record = {"format": FORMAT_VERSION, "seed": recipe.seed, "data": data, "versions": versions}
+            write_json(self._record, record)
+        write_text(self._recipe, yaml.safe_dump(recipe.model_dump(), sort_keys=False))
+
+    def save_model(self, model: CaptionModel) -> None:
+        with replacing(self.model) as partial:
+            model.copy().save(partial)
+
+    def save_state(self, model: CaptionModel, progress: Progress) -> None:
+        arrays: dict[str, Any] = {name: variable.numpy() for name, variable in _variables(model).items()}
+        with replacing(self._state) as partial:
+            np.savez(partial, progress=json.dumps(asdict(progress)), **arrays)
+        write_json(self.path / "history.json", asdict(progress))
+
+    def restore(self, model: CaptionModel) -> Progress:
+        """Put the last finished epoch's state into a compiled model whose optimizer is built."""
+        if not self._state.exists():
+            return Progress()
+        try:
+            with np.load(self._state, allow_pickle=False) as state:
+                for name, variable in _variables(model).items():
+                    if name in state or not name.startswith("loss_scale"):
+                        variable.assign(state[name])
+                return Progress(**json.loads(state["progress"].item()))
+        except Exception as error:  # NumPy, zipfile and Keras each have their own.
+            raise CosaError(f"{self._state} is damaged ({error}). Choose another --out.") from error
+
+    def _refuse(self, changes: list[str]) -> None:
+        if changes:
+            raise CosaError(
+                f"{self.path} holds a run with other settings or data: "
+                f"{first_few(changes, separator='; ')}. Undo the change, or choose another --out."
+            )
+
+
+def _variables(model: CaptionModel) -> dict[str, keras.Variable]:
+    """The loss scale stands apart, so that a run can resume under another precision."""
+    inner = getattr(model.optimizer, "inner_optimizer", model.optimizer)
+    shared = {id(variable) for variable in inner.variables}
+    groups = {
+        "model": model.weights,
+        "optimizer": inner.variables,
+        "loss_scale": [v for v in model.optimizer.variables if id(v) not in shared],
+    }
+    return {f"{name}_{n}": v for name, group in groups.items() for n, v in enumerate(group)}
+
+
+def _fingerprint(features: FeatureSet) -> str:
+    digest = hashlib.sha256()
+    for example in features.data:
+        digest.update(json.dumps([features.keys[example.path], example.captions]).encode())
+    captions = len(features.data.captions)
+    return f"{len(features)} photos with {captions} captions ({digest.hexdigest()[:16]})"

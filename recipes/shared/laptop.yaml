@@ -1,0 +1,9 @@
+# Sized for a few thousand photos on a laptop's CPU.
+encoder: siglip-base
+grid: 4
+cell: {units: 256, dropout: 0.5}
+epochs: 10
+batch_size: 10
+lr: 2e-3
+lr_decay: {factor: 0.8, epochs: 1}
+beam: 3
