@@ -77,11 +77,15 @@ class Captioner:
         return captions
 
     def _stream(self, photos: Iterable[PathLike]) -> Iterator[Caption]:
-        names = map(os.fspath, photos)
+        names = (os.fspath(photo) for photo in photos)
         while batch := list(islice(names, self._batch_size)):
-            encoded = dict(zip(batch, self.encoder.encode_files(list(map(Path, batch))), strict=True))
+            encoded = dict(
+                zip(batch, self.encoder.encode_files(list(map(Path, batch))), strict=True)
+            )
             good = {name: x for name, x in encoded.items() if not isinstance(x, PhotoError)}
-            results = {name: Caption(name, error=str(encoded[name])) for name in encoded.keys() - good}
+            results = {
+                name: Caption(name, error=str(encoded[name])) for name in encoded.keys() - good
+            }
             if good:
                 features = np.stack(list(good.values()))
                 found = self._search(list(good), features, np.ones(features.shape[:2], bool))

@@ -105,6 +105,8 @@ class Cell(Layer):
         check_shape("features", features_shape, images=None, regions=None, width=None)
         self.feature_width = features_shape[-1]
         words = ops.zeros((1,), "int32")
-        constants, state = self.start(ops.zeros((1, 1, self.feature_width)), ops.ones((1, 1), "bool"))
+        constants, state = self.start(
+            ops.zeros((1, 1, self.feature_width)), ops.ones((1, 1), "bool")
+        )
         readout = self.predict(constants, state, words, None)
         self.advance(constants, readout, readout.words.choose(words))

@@ -48,9 +48,7 @@ class CoSACell(Cell):
     ) -> None:
         super().__init__(vocabulary_size, units, **kwargs)
         if refine and not hybrid:
-            raise CosaError(
-                "`refine` needs hybrid attention. Received: refine=True, hybrid=False."
-            )
+            raise CosaError("`refine` needs hybrid attention. Received: refine=True, hybrid=False.")
         self.attention_units = check_count(
             "attention_units", -(-self.units // 2) if attention_units is None else attention_units
         )

@@ -13,7 +13,9 @@ from cosa_keras.cli.using import caption, export
 
 
 @click.command()
-@click.option("--out", type=options.PATH, default="runs/demo", show_default=True, help="The run folder.")
+@click.option(
+    "--out", type=options.PATH, default="runs/demo", show_default=True, help="The run folder."
+)
 @click.pass_context
 def demo(context: click.Context, out: Path) -> None:
     """Draw scenes of shapes, then train, evaluate, caption and export. Nothing is downloaded."""

@@ -14,7 +14,9 @@ from cosa_keras.errors import CosaError
 @click.command()
 @click.argument("model", type=options.PATH)
 @options.data
-@click.option("--split", default="test", show_default=True, help="train, val (or dev), test or all.")
+@click.option(
+    "--split", default="test", show_default=True, help="train, val (or dev), test or all."
+)
 @click.option("--out", type=options.PATH, help="The result file; by default beside the model.")
 @options.beam
 @options.as_json

@@ -30,7 +30,9 @@ def extract(
     from cosa_keras.data import extraction
     from cosa_keras.vision.encoder import load_encoder
 
-    features = extraction.extract(dataset, load_encoder(encoder, grid), cache=cache, skip_bad=skip_bad)
+    features = extraction.extract(
+        dataset, load_encoder(encoder, grid), cache=cache, skip_bad=skip_bad
+    )
     click.echo(features.store.folder)
 
 

@@ -39,7 +39,9 @@ def load_data(
     if val_data is None:
         if val_images is not None:
             raise CosaError("--val-images is the photo folder of --val-data, which was not given.")
-        return Dataset(tuple(_example(r, folder, r.split or seeded_split(r.name, seed)) for r in records))
+        return Dataset(
+            tuple(_example(r, folder, r.split or seeded_split(r.name, seed)) for r in records)
+        )
     first = [_example(r, folder, r.split or "train") for r in records if r.split != "val"]
     records, folder = _read(val_data, val_images or images)
     return Dataset((*first, *(_example(record, folder, "val") for record in records)))
@@ -67,7 +69,9 @@ def _read(data: PathLike, images: PathLike | None) -> tuple[list[Record], Path]:
 def _photo_folder(file: Path, records: Sequence[Record]) -> Path:
     """Of the usual places beside the annotations, the one with the most of a sample's photos."""
     names = ("", *_PHOTO_FOLDERS, file.stem.removeprefix("captions_"))
-    folders = [base / name for base in (file.parent, file.resolve().parent.parent) for name in names]
+    folders = [
+        base / name for base in (file.parent, file.resolve().parent.parent) for name in names
+    ]
     sample = records[:: max(1, len(records) // 50)]
     return max(folders, key=lambda folder: sum(os.path.isfile(folder / r.name) for r in sample))
 

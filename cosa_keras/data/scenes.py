@@ -63,7 +63,9 @@ def draw_scene(scene: tuple[Thing, ...], chance: random.Random) -> Image.Image:
         elif thing.shape == "square":
             pen.rectangle((x - radius, y - radius, x + radius, y + radius), colour)
         elif thing.shape == "triangle":
-            pen.polygon([(x, y - radius), (x + radius, y + radius), (x - radius, y + radius)], colour)
+            pen.polygon(
+                [(x, y - radius), (x + radius, y + radius), (x - radius, y + radius)], colour
+            )
         else:
             pen.line((x - radius, y, x + radius, y), colour, width=6)
             pen.line((x, y - radius, x, y + radius), colour, width=6)
@@ -88,5 +90,7 @@ def _describe(scene: tuple[Thing, ...], chance: random.Random) -> str:
         same_row = scene[0].place // _GRID == scene[1].place // _GRID
         text = f"{names[0]} {'to the left of' if same_row else 'above'} {names[1]}"
     else:
-        text = " and ".join(f"{n} {PLACES[thing.place]}" for n, thing in zip(names, scene, strict=True))
+        text = " and ".join(
+            f"{n} {PLACES[thing.place]}" for n, thing in zip(names, scene, strict=True)
+        )
     return f"{chance.choice(_OPENINGS)}{text}.".capitalize()

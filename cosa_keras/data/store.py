@@ -32,7 +32,7 @@ class Regions(NamedTuple):
 
 class _Entry(NamedTuple):
     shard: Path
-    count: int
+    regions: int
     features_at: int
     boxes_at: int
 
@@ -61,7 +61,7 @@ class FeatureStore:
         return len(self._index)
 
     def region_count(self, key: str) -> int:
-        return self._index[key].count
+        return self._index[key].regions
 
     def features(self, key: str) -> np.ndarray:
         entry = self._index[key]
@@ -112,5 +112,5 @@ class FeatureStore:
 
 
 def _read(entry: _Entry, offset: int, width: int) -> np.ndarray:
-    values = np.fromfile(entry.shard, _DTYPE, entry.count * width, offset=offset)
-    return values.reshape(entry.count, width)
+    values = np.fromfile(entry.shard, _DTYPE, entry.regions * width, offset=offset)
+    return values.reshape(entry.regions, width)

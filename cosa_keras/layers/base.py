@@ -44,6 +44,7 @@ class Layer(keras.layers.Layer):
     def _setting(self, name: str) -> Any:
         if not hasattr(self, name):
             raise ValueError(
-                f"To be saved, {type(self).__name__} must keep its argument `{name}` as `self.{name}`."
+                f"To be saved, {type(self).__name__} must keep its argument `{name}` "
+                f"as `self.{name}`."
             )
         return getattr(self, name)

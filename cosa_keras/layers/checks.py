@@ -29,9 +29,12 @@ def check_shape(name: str, shape: Sequence[int | None], **axes: int | None) -> N
     """Each keyword names an axis and gives its size, or None for any."""
     sizes = list(axes.values())
     if len(shape) != len(sizes) or any(
-        None not in (size, found) and size != found for size, found in zip(sizes, shape, strict=True)
+        None not in (size, found) and size != found
+        for size, found in zip(sizes, shape, strict=True)
     ):
-        expected = ", ".join(axis if size is None else f"{axis}={size}" for axis, size in axes.items())
+        expected = ", ".join(
+            axis if size is None else f"{axis}={size}" for axis, size in axes.items()
+        )
         raise CosaError(f"`{name}` must have shape [{expected}]. Received: shape {tuple(shape)}.")
 
 

@@ -155,7 +155,9 @@ class HybridAttention(Layer):
     ) -> Tensor | tuple[Tensor, Tensor]:
         self._check(regions, hidden, attention, words, regions_mask)
         attention = widen(attention)
-        real = attention > 0 if regions_mask is None else ops.logical_and(attention > 0, regions_mask)
+        real = (
+            attention > 0 if regions_mask is None else ops.logical_and(attention > 0, regions_mask)
+        )
         log_alpha = masked_log_softmax(ops.log(fill(real, attention, 1.0)), real)
         prepared = self.prepare(zero_padding(regions, regions_mask))
         mixture, top = self.predict(prepared, widen(hidden), log_alpha)

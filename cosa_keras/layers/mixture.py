@@ -9,7 +9,7 @@ from cosa_keras.layers.randomness import categorical, fold
 
 
 class Word(NamedTuple):
-    """A chosen word: `ids` [batch], and its log-probability in all [batch] and in each component."""
+    """Chosen `ids` [batch], with their log-probability in all [batch] and in each component."""
 
     ids: Tensor
     log_prob: Tensor

@@ -93,7 +93,9 @@ class StaticDynamicMemory(Layer):
         """log alpha (eq. 9)."""
         return self.read_attention(hidden, keys.read, mask)
 
-    def write(self, memory: Tensor, keys: MemoryKeys, hidden: Tensor, mask: Tensor | None) -> Tensor:
+    def write(
+        self, memory: Tensor, keys: MemoryKeys, hidden: Tensor, mask: Tensor | None
+    ) -> Tensor:
         """Record what the decoder just used (eq. 4-7)."""
         forget_gate, add_gate = ops.split(ops.sigmoid(self.gates(hidden)), 2, axis=-1)
         forget = outer(ops.exp(self.forget_attention(hidden, keys.forget, mask)), forget_gate)

@@ -36,6 +36,8 @@ def cider_d(candidates: Sequence[Tokens], references: Sequence[Sequence[Tokens]]
                 for ngram, weight in ours.items()
                 if ngram in theirs
             )
-            total += similarity * math.exp(-((len(candidate) - len(reference)) ** 2) / (2 * _SIGMA**2))
+            total += similarity * math.exp(
+                -((len(candidate) - len(reference)) ** 2) / (2 * _SIGMA**2)
+            )
         scores.append(10 * total / (ORDERS * len(image)))
     return scores

@@ -23,7 +23,9 @@ _SPELLINGS = str.maketrans(
         "\u2026": " ",
     }
 )
-_SPLIT_WORDS = re.compile(r"\b(can(?=not\b)|gon(?=na\b)|wan(?=na\b)|got(?=ta\b)|(?:lem|gim)(?=me\b))")
+_SPLIT_WORDS = re.compile(
+    r"\b(can(?=not\b)|gon(?=na\b)|wan(?=na\b)|got(?=ta\b)|(?:lem|gim)(?=me\b))"
+)
 _ABBREVIATIONS = (
     "mr|mrs|ms|dr|st|mt|ft|jr|sr|ave|blvd|rd|etc|vs|inc|co|corp|ltd|bros|prof|sgt|capt|dept"
 )
@@ -51,6 +53,8 @@ _JOINER = "_and_"
 def ptb_tokens(caption: str) -> list[str]:
     if _PLAIN.fullmatch(caption.rstrip().removesuffix(" .")):  # Most captions.
         return _SPLIT_WORDS.sub(r"\1 ", caption.lower().replace(".", "")).split()
-    text = _JOINED_CAPITALS.sub(_JOINER, unicodedata.normalize("NFC", caption).replace("&amp;", "&"))
+    text = _JOINED_CAPITALS.sub(
+        _JOINER, unicodedata.normalize("NFC", caption).replace("&amp;", "&")
+    )
     text = _SPLIT_WORDS.sub(r"\1 ", text.lower().translate(_SPELLINGS))
     return [token.replace(_JOINER, "&") for token in _TOKEN.findall(text)]

@@ -20,7 +20,9 @@ def score(captions: Sequence[str], references: Sequence[Sequence[str]]) -> dict[
         references: Each image's reference captions, in the same order.
     """
     if len(captions) != len(references):
-        raise CosaError(f"Got {len(captions)} captions, but references of {len(references)} images.")
+        raise CosaError(
+            f"Got {len(captions)} captions, but references of {len(references)} images."
+        )
     if len(captions) < 2:
         raise CosaError(
             "Scoring needs two or more images: CIDEr-D weighs a word by how few images have it, "

@@ -14,7 +14,7 @@ from cosa_keras.layers.checks import check_count, check_number, check_shape
 from cosa_keras.layers.mixture import Word
 from cosa_keras.layers.numerics import Tensor, take_rows
 from cosa_keras.layers.randomness import Seed
-from cosa_keras.models.unroll import scheduled_sampling, teacher_forcing, unroll
+from cosa_keras.models.unroll import Chooser, scheduled_sampling, teacher_forcing, unroll
 from cosa_keras.text.vocabulary import PAD, Vocabulary
 from cosa_keras.vision.identity import EncoderIdentity
 
@@ -106,7 +106,7 @@ class CaptionModel(keras.Model):
             return self.search(inputs["features"], inputs["mask"])._asdict()
         check_shape("words", inputs["words"].shape, captions=None, length=None)
         check_shape("image", inputs["image"].shape, captions=inputs["words"].shape[0])
-        choose = teacher_forcing
+        choose: Chooser = teacher_forcing
         if training and self.scheduled_sampling is not None:
             choose = scheduled_sampling(self.scheduled_sampling(self.steps_taken))
         smoothing = self.label_smoothing if training else 0.0
@@ -203,3 +203,7 @@ class CaptionModel(keras.Model):
             "label_smoothing": self.label_smoothing,
             "scheduled_sampling": keras.saving.serialize_keras_object(self.scheduled_sampling),
         }
+
+    def compile_from_config(self, config: dict[str, Any]) -> None:
+        self.compile(**keras.saving.deserialize_keras_object(config))
+        self.optimizer.build(self.trainable_variables)

@@ -11,7 +11,12 @@ Body = Callable[[Tensor, Any], tuple[Any, dict[str, Tensor]]]
 
 
 def scan(
-    body: Body, carry: Any, shapes: dict[str, Any], length: int | Tensor, needed: Tensor, shrinks: bool
+    body: Body,
+    carry: Any,
+    shapes: dict[str, Any],
+    length: int | Tensor,
+    needed: Tensor,
+    shrinks: bool,
 ) -> dict[str, Tensor]:
     """Run `carry, outputs = body(step, carry)`, and stack the outputs as [length, ...].
 

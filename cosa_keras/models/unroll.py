@@ -62,7 +62,9 @@ def unroll(
         reference_ids = references[t]
         if drop_finished:
             going = ops.sum(ops.cast(lengths > t, "int32"))
-            carry, reference_ids = keras.tree.map_structure(lambda x: x[:going], (carry, reference_ids))
+            carry, reference_ids = keras.tree.map_structure(
+                lambda x: x[:going], (carry, reference_ids)
+            )
         kept, state, previous = carry
         fixed = kept if drop_finished else constants
         step_seed = fold(seed, t + 1)

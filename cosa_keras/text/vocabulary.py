@@ -29,7 +29,7 @@ class Vocabulary:
 
     @classmethod
     def from_captions(cls, captions: Sequence[str], min_count: int = 5) -> "Vocabulary":
-        """The words seen at least `min_count` times, commonest first. Give training captions only."""
+        """The words seen at least `min_count` times, commonest first. Give training captions."""
         counts = Counter(word for caption in Tokenizer()(captions) for word in caption)
         kept = sorted((-count, word) for word, count in counts.items() if count >= min_count)
         if not kept:

@@ -43,7 +43,7 @@ def load_recipe(name: str, overrides: Sequence[str] = ()) -> Recipe:
 
 def flatten(settings: Settings, prefix: str = "") -> Settings:
     """Nested settings by their dotted keys."""
-    flat = {}
+    flat: Settings = {}
     for key, value in settings.items():
         name = f"{prefix}{key}"
         flat |= flatten(value, f"{name}.") if isinstance(value, dict) else {name: value}
@@ -121,7 +121,9 @@ def _parse_yaml(text: str, source: str) -> Any:
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         line = f", line {mark.line + 1}" if mark else ""
-        raise CosaError(f"{source}{line}: not valid YAML ({getattr(error, 'problem', error)}).") from None
+        raise CosaError(
+            f"{source}{line}: not valid YAML ({getattr(error, 'problem', error)})."
+        ) from None
 
 
 def _nested(key: str, value: Any) -> Settings:

@@ -88,11 +88,18 @@ class RunFolder:
         }
         if self._state.exists():
             old = read_json(self._record)["data"]
-            self._refuse([f"{k} was {old[k]} and is now {data[k]}" for k in data if old[k] != data[k]])
+            self._refuse(
+                [f"{k} was {old[k]} and is now {data[k]}" for k in data if old[k] != data[k]]
+            )
         else:
             versions = {name: version(name) for name in ("keras", "tensorflow", "numpy")}
             versions |= {"python": platform.python_version(), "cosa-keras": __version__}
-            record = {"format": FORMAT_VERSION, "seed": recipe.seed, "data": data, "versions": versions}
+            record = {
+                "format": FORMAT_VERSION,
+                "seed": recipe.seed,
+                "data": data,
+                "versions": versions,
+            }
             write_json(self._record, record)
         write_text(self._recipe, yaml.safe_dump(recipe.model_dump(), sort_keys=False))
 
@@ -101,7 +108,9 @@ class RunFolder:
             model.copy().save(partial)
 
     def save_state(self, model: CaptionModel, progress: Progress) -> None:
-        arrays: dict[str, Any] = {name: variable.numpy() for name, variable in _variables(model).items()}
+        arrays: dict[str, Any] = {
+            name: variable.numpy() for name, variable in _variables(model).items()
+        }
         with replacing(self._state) as partial:
             np.savez(partial, progress=json.dumps(asdict(progress)), **arrays)
         write_json(self.path / "history.json", asdict(progress))
@@ -129,7 +138,7 @@ class RunFolder:
 
 def _variables(model: CaptionModel) -> dict[str, keras.Variable]:
     """The loss scale stands apart, so that a run can resume under another precision."""
-    inner = getattr(model.optimizer, "inner_optimizer", model.optimizer)
+    inner: keras.Optimizer = getattr(model.optimizer, "inner_optimizer", model.optimizer)
     shared = {id(variable) for variable in inner.variables}
     groups = {
         "model": model.weights,

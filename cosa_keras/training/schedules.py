@@ -1,4 +1,4 @@
-"""Settings that change with the step. None depends on the run's length, so a run can be extended."""
+"""Settings that change with the step. None depends on the run's length, so a run can go on."""
 
 from typing import Any
 

@@ -46,7 +46,9 @@ def train(
         model = build_model(recipe, vocabulary, encoder.identity)
         features = extract(data, encoder, cache=cache, skip_bad=skip_bad)
         if len(features) < len(data):  # The words of skipped photos must not count.
-            vocabulary = Vocabulary.from_captions(_training_captions(features.data), recipe.min_count)
+            vocabulary = Vocabulary.from_captions(
+                _training_captions(features.data), recipe.min_count
+            )
             model = build_model(recipe, vocabulary, encoder.identity)
         run.begin(recipe, features)
         return _fit(model, recipe, features, encoder, run)
@@ -113,7 +115,10 @@ def _fit(
         callbacks.append(Validation(Captioner(model, encoder), validation))
     else:
         log.warning("Scoring needs two validation photos or more, so the last epoch is kept.")
-    callbacks += [keras.callbacks.TensorBoard(run.logs, write_graph=False), Checkpoint(run, progress)]
+    callbacks += [
+        keras.callbacks.TensorBoard(run.logs, write_graph=False),
+        Checkpoint(run, progress),
+    ]
     model.fit(
         batches(training, model, recipe.batch_size, epochs=range(progress.epoch, recipe.epochs)),
         initial_epoch=progress.epoch,

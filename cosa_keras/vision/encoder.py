@@ -72,7 +72,7 @@ class Encoder(ABC):
         """Each region's (left, top, right, bottom) as fractions of the photo, row by row."""
         grid = self.identity.grid
         top, left = np.divmod(np.arange(grid**2), grid)
-        return np.stack([left, top, left + 1, top + 1], axis=-1) / grid
+        return np.stack([x / grid for x in (left, top, left + 1, top + 1)], axis=-1)
 
 
 class PatchEncoder(Encoder):

@@ -61,7 +61,9 @@ def _decode(data: tf.Tensor) -> tf.Tensor:
     )
     orientation = _orientation(data)
 
-    def turned(photo: tf.Tensor, cases: list[int], turn: Callable[[tf.Tensor], tf.Tensor]) -> tf.Tensor:
+    def turned(
+        photo: tf.Tensor, cases: list[int], turn: Callable[[tf.Tensor], tf.Tensor]
+    ) -> tf.Tensor:
         return tf.cond(tf.reduce_any(orientation == cases), lambda: turn(photo), lambda: photo)
 
     photo = turned(photo, [5, 6, 7, 8], lambda x: tf.transpose(x, (1, 0, 2)))
@@ -89,9 +91,13 @@ def _orientation(data: tf.Tensor) -> tf.Tensor:
     big_endian = head[start] == ord("M")
 
     def number(at: tf.Tensor, length: int) -> tf.Tensor:
-        places = tf.minimum((start + at)[..., None] + list(range(length)), tf.size(head, tf.int64) - 1)
+        places = tf.minimum(
+            (start + at)[..., None] + list(range(length)), tf.size(head, tf.int64) - 1
+        )
         scales = tf.constant([256**n for n in range(length)], tf.int64)
-        return tf.reduce_sum(tf.gather(head, places) * tf.where(big_endian, scales[::-1], scales), -1)
+        return tf.reduce_sum(
+            tf.gather(head, places) * tf.where(big_endian, scales[::-1], scales), -1
+        )
 
     directory = number(tf.constant(4, tf.int64), 4)
     entries = directory + 2 + 12 * tf.range(number(directory, 2))

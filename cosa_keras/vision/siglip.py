@@ -24,7 +24,7 @@ def load_siglip(folder: Path) -> keras.Model:
     with safe_open(folder / "model.safetensors", framework="numpy") as file:
 
         def weights(name: str) -> np.ndarray:
-            return file.get_tensor(f"vision_model.{name}")
+            return np.asarray(file.get_tensor(f"vision_model.{name}"))
 
         patches = tower.embedding.patch_embedding
         patches.kernel.assign(weights("embeddings.patch_embedding.weight").transpose(2, 3, 1, 0))
