@@ -6,6 +6,7 @@ from keras import ops
 
 from cosa_keras.cells.cell import Cell, Readout, Tensors
 from cosa_keras.errors import CosaError
+from cosa_keras.layers.additive_score import AdditiveScore
 from cosa_keras.layers.base import register
 from cosa_keras.layers.checks import check_count, check_number
 from cosa_keras.layers.hybrid_attention import HybridAttention
@@ -13,7 +14,6 @@ from cosa_keras.layers.lstm_step import LSTMStep
 from cosa_keras.layers.mixture import Word
 from cosa_keras.layers.numerics import Shape, Tensor, masked_mean, weighted_sum
 from cosa_keras.layers.randomness import Seed, fold
-from cosa_keras.layers.soft_attention import SoftAttention
 from cosa_keras.layers.static_dynamic_memory import MemoryKeys, StaticDynamicMemory
 
 
@@ -72,7 +72,7 @@ class CoSACell(Cell):
             self.sdm.build(regions, hidden)
         else:
             self.key = self.linear(width, "key", use_bias=False)
-            self.attention = SoftAttention(width, name="attention", dtype=policy)
+            self.attention = AdditiveScore(width, name="attention", dtype=policy)
 
     def _build_head(self, regions: Shape, hidden: Shape) -> None:
         k = self.k if self.hybrid else 0

@@ -4,10 +4,10 @@ from typing import Any, NamedTuple
 
 from keras import ops
 
+from cosa_keras.layers.additive_score import AdditiveScore
 from cosa_keras.layers.base import Layer, register
 from cosa_keras.layers.checks import check_count, check_shape
 from cosa_keras.layers.numerics import Shape, Tensor, weighted_sum, widen, zero_padding
-from cosa_keras.layers.soft_attention import SoftAttention
 
 
 class MemoryKeys(NamedTuple):
@@ -80,8 +80,8 @@ class StaticDynamicMemory(Layer):
         if self.readable:
             self.read_attention = self._attention("read_attention", hidden_shape)
 
-    def _attention(self, name: str, hidden_shape: Shape) -> SoftAttention:
-        attention = SoftAttention(self.attention_units, name=name, dtype=self.dtype_policy)
+    def _attention(self, name: str, hidden_shape: Shape) -> AdditiveScore:
+        attention = AdditiveScore(self.attention_units, name=name, dtype=self.dtype_policy)
         attention.build(hidden_shape)
         return attention
 

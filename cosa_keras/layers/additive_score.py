@@ -1,4 +1,4 @@
-"""Additive attention."""
+"""The scores of additive attention."""
 
 from typing import Any
 
@@ -8,7 +8,7 @@ from cosa_keras.layers.base import Layer
 from cosa_keras.layers.numerics import Shape, Tensor, masked_log_softmax
 
 
-class SoftAttention(Layer):
+class AdditiveScore(Layer):
     """log softmax_i(w . tanh(W query + key_i)), as in CoSA-Net eq. 5 and 9.
 
     The caller projects the regions to `keys` [batch, regions, units], so that it can do so once

@@ -1,0 +1,46 @@
+"""Running `cosa` as a user does."""
+
+import json
+import subprocess
+import sys
+
+from click.testing import CliRunner
+
+from cosa_keras.cli.main import main
+
+TINY = ("cell.units=16", "min_count=1", "batch_size=8", "precision=float32")
+
+
+def cosa(*arguments, status=0):
+    result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+    assert result.exit_code == status, result.output
+    return result
+
+
+def mistake(*arguments):
+    """The message of a command that must be refused."""
+    return cosa(*arguments, status=2).stderr
+
+
+def sets(*changes):
+    return [part for change in changes for part in ("--set", change)]
+
+
+def train(data, out, *changes, recipe="demo", flags=(), status=0):
+    options = sets(*TINY, *changes)
+    return cosa("train", recipe, "--data", data, "--out", out, *options, *flags, status=status)
+
+
+def json_lines(text):
+    return [json.loads(line) for line in text.splitlines()]
+
+
+def shell(*command, **options):
+    """The stdout of another process, which must succeed."""
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stdout[-3000:] + done.stderr[-3000:]
+    return done.stdout
+
+
+def python(code, *arguments, **options):
+    return shell(sys.executable, "-c", code, *arguments, **options)

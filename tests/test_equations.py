@@ -1,0 +1,86 @@
+"""Cells against the NumPy transcription of their papers."""
+
+import numpy as np
+import pytest
+
+from cosa_keras.cells import CoSACell
+
+from helpers import (
+    SIZE,
+    array,
+    each_caption,
+    gradients_of,
+    loss_of,
+    make_batch,
+    model_of,
+    step_through,
+)
+from reference import cosa_net, weights
+
+SIZES = {"vocabulary_size": SIZE, "units": 6, "embedding_units": 4, "attention_units": 5}
+
+
+def compare(cell, transcription, read_weights):
+    """Hold every step of every caption equal, and return the transcription's steps."""
+    model_of(cell)
+    batch = make_batch(lengths=(6, 5, 6, 4, 6, 2))
+    readouts, steps = step_through(cell, batch), []
+    for row, (features, words) in enumerate(each_caption(batch)):
+        expected = list(transcription(read_weights(cell), features, words))
+        assert len(expected) == len(words)
+        for readout, step in zip(readouts, expected, strict=False):
+            found = np.exp(array(readout.words.log_probs())[row])
+            np.testing.assert_allclose(found, step.P, rtol=2e-4, atol=1e-7)
+            alpha = array(readout.attention)[row, : len(features)]
+            np.testing.assert_allclose(alpha, step.alpha, rtol=2e-4, atol=1e-7)
+        steps += expected
+    return steps
+
+
+@pytest.mark.parametrize(
+    ("threshold", "sides"), [(0.0, {True}), (0.2, {True, False}), (9.0, {False})]
+)
+def test_cosa_follows_equations_4_to_16_on_both_sides_of_the_threshold(threshold, sides):
+    steps = compare(
+        CoSACell(**SIZES, k=3, threshold=threshold), cosa_net.one_lstm, weights.one_lstm
+    )
+    assert {step.refined for step in steps} == sides
+
+
+@pytest.mark.parametrize("memory", [False, True])
+@pytest.mark.parametrize(("hybrid", "refine"), [(False, False), (True, False), (True, True)])
+def test_each_switch_of_cosa_follows_the_equations(memory, hybrid, refine):
+    cell = CoSACell(**SIZES, k=3, memory=memory, hybrid=hybrid, refine=refine)
+    assert compare(cell, cosa_net.one_lstm, weights.one_lstm)
+
+
+def test_k_may_exceed_the_regions_of_every_image():
+    assert compare(CoSACell(**SIZES, k=12), cosa_net.one_lstm, weights.one_lstm)
+
+
+@pytest.mark.parametrize("threshold", [0.0, 0.2])
+def test_gradients_equal_finite_differences_of_the_transcription(threshold):
+    model = model_of(CoSACell(**SIZES, k=3, threshold=threshold, dtype="float64"))
+    batch, chance, step = make_batch(), np.random.default_rng(1), 1e-6
+
+    def expected_loss():
+        p = weights.one_lstm(model.cell)
+        return -np.mean(
+            [
+                np.log(step.P[word])
+                for features, words in each_caption(batch)
+                for step, word in zip(cosa_net.one_lstm(p, features, words), words, strict=True)
+            ]
+        )
+
+    assert float(loss_of(model, batch)) == pytest.approx(expected_loss(), rel=1e-6)
+    for variable, gradient in zip(
+        model.trainable_variables, gradients_of(model, batch), strict=True
+    ):
+        start, direction, losses = variable.numpy(), chance.normal(size=variable.shape), []
+        for sign in (1, -1, 0):
+            variable.assign(start + sign * step * direction)
+            losses.append(expected_loss())
+        slope = (losses[0] - losses[1]) / (2 * step)
+        assert abs(slope) > 1e-7, variable.path
+        assert (gradient * direction).sum() == pytest.approx(slope, rel=1e-4), variable.path

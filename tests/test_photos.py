@@ -1,0 +1,142 @@
+"""Both photo decoders: Pillow's, and the export's in TensorFlow ops."""
+
+import io
+import struct
+import zlib
+
+import numpy as np
+import pytest
+import tensorflow as tf
+from PIL import Image
+
+from cosa_keras import load_encoder
+from cosa_keras.vision.graph_photos import decode_batch
+from cosa_keras.vision.photos import PhotoError, decode_photo, find_photos
+
+# Six flat blocks: no turn or flip leaves it the same, and lossy formats keep it.
+BLOCKS = [[(255, 0, 0), (0, 255, 0), (0, 0, 255)], [(255, 255, 0), (0, 0, 0), (255, 255, 255)]]
+PICTURE = np.array(BLOCKS, "uint8").repeat(16, 0).repeat(16, 1)
+GREY = PICTURE[..., 0] // 2 + PICTURE[..., 1] // 4
+# How a camera stores an upright picture under each EXIF orientation.
+STORED = {
+    1: lambda x: x,
+    2: np.fliplr,
+    3: lambda x: np.rot90(x, 2),
+    4: np.flipud,
+    5: lambda x: x.swapaxes(0, 1),
+    6: np.rot90,
+    7: lambda x: np.rot90(x, 2).swapaxes(0, 1),
+    8: lambda x: np.rot90(x, -1),
+}
+ENCODER = load_encoder("patches", 4)
+
+
+def saved(pixels, kind, mode=None, **options):
+    image, file = Image.fromarray(pixels), io.BytesIO()
+    (image.convert(mode) if mode else image).save(file, kind, **options)
+    return file.getvalue()
+
+
+def turned(kind, orientation, endian=">"):
+    exif = Image.Exif()
+    exif.endian = endian
+    exif[0x010F], exif[0x0112] = "Camera", orientation
+    return saved(STORED[orientation](PICTURE), kind, exif=exif)
+
+
+def enormous_png():
+    header = b"IHDR" + struct.pack(">II5B", 13_000, 13_000, 8, 2, 0, 0, 0)
+    small = saved(PICTURE, "PNG")
+    return small[:12] + header + struct.pack(">I", zlib.crc32(header)) + small[33:]
+
+
+def assert_shows(found, expected):
+    assert found.shape == expected.shape
+    np.testing.assert_allclose(found[8::16, 8::16], expected[8::16, 8::16], atol=12)
+
+
+@tf.function(input_signature=[tf.TensorSpec([None], tf.string)], autograph=False)
+def in_graph(files):
+    return decode_batch(files, ENCODER.resize, ENCODER.size)
+
+
+KINDS = [
+    *[(kind, "RGB", {}) for kind in ("JPEG", "PNG", "TIFF", "WEBP", "BMP", "GIF")],
+    *[(kind, "P", {}) for kind in ("PNG", "BMP", "TIFF")],
+    *[(kind, "RGBA", {}) for kind in ("PNG", "WEBP", "TIFF")],
+    *[(kind, "CMYK", {}) for kind in ("JPEG", "TIFF")],
+    ("JPEG", "RGB", {"progressive": True}),
+]
+GREYS = [
+    saved(GREY, "JPEG"),
+    saved(GREY, "PNG"),
+    saved(GREY, "PNG", "LA"),
+    saved(GREY.astype("uint16") * 257, "PNG"),
+    saved(GREY.astype("uint16") * 257, "TIFF"),
+]
+
+
+@pytest.mark.parametrize(("kind", "mode", "options"), KINDS)
+def test_every_format_shows_the_same_picture(kind, mode, options):
+    assert_shows(decode_photo(saved(PICTURE, kind, mode, **options), "x"), PICTURE)
+
+
+@pytest.mark.parametrize("number", range(len(GREYS)))
+def test_grey_keeps_its_levels(number):
+    assert_shows(decode_photo(GREYS[number], "x"), np.dstack([GREY] * 3))
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "TIFF", "WEBP"])
+@pytest.mark.parametrize("orientation", STORED)
+def test_every_orientation_is_turned_upright(kind, orientation):
+    assert_shows(decode_photo(turned(kind, orientation), "x"), PICTURE)
+
+
+def test_what_is_transparent_is_white():
+    assert (decode_photo(saved(np.zeros((4, 4, 4), "uint8"), "PNG"), "x") == 255).all()
+
+
+def test_the_graph_gives_pillows_pixels_on_jpeg_and_png():
+    noise = np.random.default_rng(0).integers(0, 256, (50, 70, 4), "uint8")
+    files = [
+        *[saved(PICTURE, k, mode, **more) for k, mode, more in KINDS if k in ("JPEG", "PNG")],
+        *GREYS[:4],
+        *[turned(k, n, endian) for k in ("JPEG", "PNG") for n in STORED for endian in "<>"],
+        saved(noise, "PNG"),
+        saved(noise, "JPEG", "RGB"),
+    ]
+    photos, ok = in_graph(files)
+    assert ok.numpy().all()
+    for number, file in enumerate(files):
+        expected = ENCODER.resize(decode_photo(file, "x"))
+        np.testing.assert_allclose(photos[number], expected, atol=1, err_msg=f"file {number}")
+
+
+BAD = {
+    "empty file": b"",
+    "not a photo": b"<html>",
+    "damaged photo": saved(PICTURE, "JPEG")[:-120],
+    "over the limit of 150,000,000 pixels": enormous_png(),
+}
+
+
+@pytest.mark.parametrize("cause", BAD)
+def test_a_bad_photo_is_named_with_its_cause(cause):
+    with pytest.raises(PhotoError, match=f"^holiday.jpg: .*{cause}"):
+        decode_photo(BAD[cause], "holiday.jpg")
+
+
+def test_in_the_graph_a_bad_photo_fails_only_its_own_row():
+    good = saved(PICTURE, "PNG")
+    bad = [*BAD.values(), good[:20], b"\xff\xd8\xff", saved(PICTURE, "TIFF")]
+    photos, ok = in_graph([good, *bad, good])
+    assert ok.numpy().tolist() == [True, *[False] * len(bad), True]
+    np.testing.assert_array_equal(photos[-1], ENCODER.resize(PICTURE))
+    assert not in_graph(bad)[1].numpy().any()
+
+
+def test_a_folders_photos_are_found_without_its_debris(tmp_path):
+    for name in ("a.JPG", "deep/b.tiff", "._a.JPG", "__MACOSX/c.jpg", "Thumbs.db"):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).touch()
+    assert find_photos(tmp_path) == [tmp_path / "a.JPG", tmp_path / "deep/b.tiff"]

@@ -1,0 +1,82 @@
+"""Search, against step functions whose right answer is known."""
+
+import itertools
+
+import numpy as np
+import pytest
+from keras import ops
+
+from cosa_keras import CosaError, Decoding, Vocabulary
+from cosa_keras.cells import CoSACell
+from cosa_keras.decoding.search import Stepper, search
+from cosa_keras.text.vocabulary import END, PAD, START, UNKNOWN
+
+from helpers import array, make_batch, model_of, tensors
+
+A, B, C = 4, 5, 6
+
+
+def chain(table, beam, length=4):
+    """Search one image of a Markov chain, given as {previous: {next: probability}}."""
+    probabilities = np.full((7, 7), 1e-9, "float32")
+    for previous, row in table.items():
+        probabilities[previous, list(row)] = list(row.values())
+    stepper = Stepper(
+        ops.zeros((beam,)),
+        lambda state, previous: (ops.take(np.log(probabilities), previous, axis=0), state),
+        lambda readout, ids: readout,
+    )
+    words, log_prob, finished = (array(x)[0] for x in search(stepper, 1, Decoding(beam, length)))
+    return words.tolist(), pytest.approx(np.exp(log_prob), rel=1e-5), finished
+
+
+def test_a_beam_finds_what_greedy_search_misses():
+    table = {START: {A: 0.6, B: 0.4}, A: {END: 0.4, B: 0.3, C: 0.3}, B: {END: 0.9, A: 0.1}}
+    assert chain(table, beam=1) == ([A, END, PAD, PAD], 0.24, True)
+    assert chain(table, beam=2) == ([B, END, PAD, PAD], 0.36, True)
+
+
+def test_a_finished_beam_keeps_its_score_while_others_go_on():
+    table = {START: {END: 0.3, A: 0.7}, A: {B: 1.0}, B: {C: 0.4, A: 0.3}, C: {END: 1.0}}
+    assert chain(table, beam=3) == ([END, PAD, PAD, PAD], 0.3, True)
+
+
+def test_padding_start_and_unknown_are_never_emitted():
+    table = {START: {PAD: 0.3, START: 0.3, UNKNOWN: 0.3, A: 0.1}, A: {UNKNOWN: 0.8, END: 0.2}}
+    assert chain(table, beam=2) == ([A, END, PAD, PAD], 0.02, True)
+
+
+def test_a_caption_that_never_ends_is_cut_off_and_flagged():
+    table = {START: {A: 0.9, B: 0.1}, A: {A: 0.9, B: 0.1}, B: {A: 0.5, B: 0.5}}
+    assert chain(table, beam=2, length=3) == ([A, A, A], 0.729, False)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_wide_beam_equals_brute_force(seed):
+    vocabulary, length = Vocabulary("abc"), 4
+    model = model_of(CoSACell(len(vocabulary), 6, k=2), vocabulary, seed=seed)
+    classifier = model.cell.ham.classifier
+    classifier.kernel.assign(classifier.kernel * 4)
+    classifier.bias.assign(np.array([-9, -9, -2, -9, 0, 0, 0]))  # So that long captions can win.
+    batch = make_batch()
+    captions = np.array(
+        [
+            [*words, END, *[PAD] * (length - 1 - count)]
+            for count in range(length)
+            for words in itertools.product((A, B, C), repeat=count)
+        ],
+        "int32",
+    )
+    found = model.search(batch["features"], batch["mask"], Decoding(128, length))
+    for image in range(len(batch["mask"])):
+        every = {**batch, "words": captions, "image": np.full(len(captions), image, "int32")}
+        totals = array(model(tensors(every))["log_probs"]).sum(axis=1)
+        assert array(found.words)[image].tolist() == captions[totals.argmax()].tolist()
+        assert array(found.log_prob)[image] == pytest.approx(totals.max(), abs=1e-4)
+
+
+@pytest.mark.parametrize("settings", [{"beam": 0}, {"beam": 2000}, {"max_length": 1.5}])
+def test_a_wrong_setting_is_named(settings):
+    ((name, value),) = settings.items()
+    with pytest.raises(CosaError, match=f"`{name}` must be .* Received: {name}={value}"):
+        Decoding(**settings)

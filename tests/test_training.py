@@ -1,0 +1,121 @@
+"""`cosa train` and its run folder."""
+
+import json
+import shutil
+
+import numpy as np
+import pytest
+from tensorboard.backend.event_processing.plugin_event_accumulator import EventAccumulator
+from tensorboard.util.tensor_util import make_ndarray
+
+from cosa_keras import load_model
+from cosa_keras.models.hardware import precision_for
+from cosa_keras.training.run_folder import RunFolder
+
+from commands import cosa, train
+
+
+def history(run):
+    return json.loads((run / "history.json").read_text())
+
+
+def state(run):
+    with np.load(run / "state.npz") as arrays:
+        return {name: arrays[name] for name in arrays if name != "progress"}
+
+
+def test_a_resumed_run_ends_exactly_as_an_unbroken_one(scenes, tmp_path):
+    noise = ("cell.dropout=0.3", "scheduled_sampling={increase: 0.2, epochs: 1}")
+    first = train(scenes, tmp_path / "whole", *noise, "epochs=3")
+    assert first.stdout == f"{tmp_path / 'whole' / 'model.keras'}\n"
+    assert "Precision: float32" in first.stderr
+    assert "Device: " in first.stderr
+    train(scenes, tmp_path / "parts", *noise, "epochs=1")
+    assert "Resuming after epoch 1" in train(scenes, tmp_path / "parts", *noise, "epochs=3").stderr
+    np.testing.assert_equal(state(tmp_path / "parts"), state(tmp_path / "whole"))
+
+
+def test_each_epochs_validation_score_is_in_tensorboard(run):
+    events = EventAccumulator(str(run / "logs" / "validation")).Reload().Tensors("epoch_CIDEr-D")
+    logged = {event.step: make_ndarray(event.tensor_proto).item() for event in events}
+    scores = [epoch["val_CIDEr-D"] for epoch in history(run)["history"]]
+    assert logged == pytest.approx(dict(enumerate(scores)))
+
+
+def test_the_best_epoch_is_kept_and_not_the_last(scenes, tmp_path, monkeypatch):
+    scores = iter([10.0, 30.0, 20.0])
+    monkeypatch.setattr(
+        "cosa_keras.training.callbacks.score",
+        lambda *_: dict.fromkeys(("CIDEr-D", "BLEU-4", "ROUGE-L"), next(scores)),
+    )
+    train(scenes, tmp_path, "epochs=3")
+    assert history(tmp_path)["best_epoch"] == 2
+    assert int(load_model(tmp_path).steps_taken.numpy()) == 2 * 40 // 8
+
+
+def test_evaluate_gives_the_score_that_validation_saw(run, scenes, tmp_path):
+    results = tmp_path / "results.json"
+    shown = cosa("evaluate", run, "--data", scenes, "--split", "dev", "--json", "--out", results)
+    assert json.loads(shown.stdout)["CIDEr-D"] == pytest.approx(history(run)["best_score"])
+    assert cosa("score", results, scenes, "--json").stdout == shown.stdout
+
+
+def test_a_finished_run_is_left_alone(run, scenes, tmp_path):
+    copy = shutil.copytree(run, tmp_path / "run")
+    assert "Nothing to train" in train(scenes, copy, "epochs=2").stderr
+    assert (copy / "model.keras").read_bytes() == (run / "model.keras").read_bytes()
+
+
+def test_a_run_resumes_under_another_precision(run, scenes, tmp_path):
+    copy = shutil.copytree(run, tmp_path / "run")
+    train(scenes, copy, "epochs=3", "precision=mixed_float16")
+    losses = [epoch["loss"] for epoch in history(copy)["history"]]
+    assert losses[2] < losses[1]
+
+
+def test_other_settings_or_data_are_refused_and_overwrite_nothing(run, scenes, tmp_path):
+    copy = shutil.copytree(run, tmp_path / "run")
+    assert "lr was 0.005 and is now 0.1" in train(scenes, copy, "lr=0.1", status=2).stderr
+    annotations = shutil.copytree(scenes, tmp_path / "data") / "dataset.json"
+    annotations.write_text(annotations.read_text().replace("red", "pink"))
+    assert "train was 40 photos" in train(annotations, copy, status=2).stderr
+    for name in ("model.keras", "state.npz", "recipe.yaml", "run.json"):
+        assert (copy / name).read_bytes() == (run / name).read_bytes()
+
+
+def test_a_folder_that_is_in_use_is_refused(scenes, tmp_path):
+    with RunFolder(tmp_path).locked():
+        assert "Another process" in train(scenes, tmp_path, status=2).stderr
+
+
+def test_the_vocabulary_comes_from_usable_training_photos_alone(scenes, tmp_path):
+    annotations = shutil.copytree(scenes, tmp_path / "data") / "dataset.json"
+    content = json.loads(annotations.read_text())
+    images = content["images"]
+    for number, word in {0: "validated", 6: "tested", -2: "trained", -1: "broken"}.items():
+        images[number]["sentences"].append({"raw": word})
+    annotations.write_text(json.dumps(content))
+    (tmp_path / "data" / "images" / images[-1]["filename"]).write_bytes(b"")
+    assert images[-1]["filename"] in train(annotations, tmp_path / "run", status=2).stderr
+    train(annotations, tmp_path / "run", "epochs=0", flags=["--skip-bad"])
+    words = set(load_model(tmp_path / "run").vocabulary.words)
+    assert words & {"validated", "tested", "trained", "broken"} == {"trained"}
+
+
+def test_a_loss_that_is_not_finite_stops_the_run_and_saves_nothing(scenes, tmp_path):
+    assert "lower `lr`" in train(scenes, tmp_path, "lr=1e30", "epochs=1", status=2).stderr
+    assert not (tmp_path / "model.keras").exists()
+
+
+@pytest.mark.parametrize(
+    ("gpus", "flags", "precision"),
+    [
+        ([], {"avx2"}, "float32"),
+        ([], {"amx_bf16"}, "mixed_bfloat16"),
+        ([(6, 1)], {"amx_bf16"}, "float32"),
+        ([(7, 5), (9, 0)], set(), "mixed_float16"),
+        ([(8, 0)], set(), "mixed_bfloat16"),
+    ],
+)
+def test_auto_precision_goes_by_the_hardware(gpus, flags, precision):
+    assert precision_for(gpus, flags) == precision
