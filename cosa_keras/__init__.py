@@ -21,12 +21,14 @@ if TYPE_CHECKING:
     from cosa_keras.serving.export import export
     from cosa_keras.text.vocabulary import Vocabulary
     from cosa_keras.vision.encoder import load_encoder
+    from cosa_keras.vision.identity import EncoderIdentity
 
 __all__ = [
     "CaptionModel",
     "Captioner",
     "CosaError",
     "Decoding",
+    "EncoderIdentity",
     "Vocabulary",
     "__version__",
     "batches",
@@ -42,6 +44,7 @@ _HOMES = {
     "CaptionModel": "models.caption_model",
     "Captioner": "captioner",
     "Decoding": "decoding.search",
+    "EncoderIdentity": "vision.identity",
     "Vocabulary": "text.vocabulary",
     "batches": "data.pipeline",
     "export": "serving.export",

@@ -1,3 +1,3 @@
 # A small CoSA-Net for the scenes that `cosa demo` draws.
-extends: [cosa, shared/scenes.yaml]
+extends: [cosa, shared/scenes]
 cell: {k: 3}

@@ -118,7 +118,7 @@ def test_the_features_signature_takes_regions_with_padding(exported, scenes, cap
 
 def test_the_export_has_no_python_text_or_xla_op(exported):
     graph = SavedModel.FromString((exported / "saved_model.pb").read_bytes()).meta_graphs[0]
-    names = [op.name for op in graph.meta_info_def.stripped_op_list.op]
+    names = {node.op for f in graph.graph_def.library.function for node in f.node_def}
     assert "DecodeJpeg" in names
     assert not [name for name in names if "PyFunc" in name or "Xla" in name or ">" in name]
 

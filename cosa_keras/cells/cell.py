@@ -21,11 +21,20 @@ class Readout(NamedTuple):
         words: The next word's distribution.
         attention: The weights behind it, [batch, regions].
         carry: What `advance` needs; by default, the next state.
+        notes: Float tensors to keep from each step for `loss_terms`.
     """
 
     words: Mixture
     attention: Tensor
     carry: dict[str, Any]
+    notes: Tensors = {}  # noqa: RUF012
+
+
+def standardise(features: Tensor, mask: Tensor, dtype: Any) -> Tensor:
+    """Each region at mean 0 and variance 1, since encoders differ widely in scale."""
+    features = zero_padding(ops.cast(features, dtype), ops.cast(mask, "bool"))
+    centred = features - ops.mean(features, axis=-1, keepdims=True)
+    return centred * ops.rsqrt(ops.mean(ops.square(centred), axis=-1, keepdims=True) + 1e-6)
 
 
 class Cell(Layer):
@@ -42,6 +51,8 @@ class Cell(Layer):
         embedding_units: Width of a word's embedding; `units` by default.
         dropout: The rate after the embeddings and before the classifier.
     """
+
+    needs_teacher = False  # Whether `loss_terms` needs the `support` in training.
 
     def __init__(
         self,
@@ -67,6 +78,9 @@ class Cell(Layer):
             dtype=self.variable_dtype,
         )
 
+    def create(self) -> None:
+        """Make the sublayers. `self.feature_width` is known by now."""
+
     def prepare(self, features: Tensor, mask: Tensor, seed: Seed) -> tuple[Tensors, Tensors]:
         """Normalised features [images, regions, width] and their mask to (constants, state)."""
         raise NotImplementedError(f"{type(self).__name__} must define `prepare`.")
@@ -79,18 +93,25 @@ class Cell(Layer):
         """The next state, once the word is chosen."""
         return readout.carry
 
-    def start(self, features: Tensor, mask: Tensor, seed: Seed = None) -> tuple[Tensors, Tensors]:
-        """`prepare`, from features as an encoder gives them.
+    def loss_terms(self, trace: Tensors, training: bool) -> Tensors:
+        """Each term of the loss, summed over a caption: [captions].
 
-        Encoders differ widely in scale, so each region is brought to mean 0 and variance 1.
+        `trace` has `word_loss` and each of the readouts' `notes` as [captions, length, ...], zero
+        where `real` [captions, length] is False; the regions' `mask` [captions, regions]; and,
+        given a teacher, its contexts as `support` [captions, length, feature_width].
         """
+        return {"word_loss": ops.sum(trace["word_loss"], axis=1)}
+
+    def loss_weights(self) -> dict[str, float]:
+        """The weight of each of `loss_terms`."""
+        return {"word_loss": 1.0}
+
+    def start(self, features: Tensor, mask: Tensor, seed: Seed = None) -> tuple[Tensors, Tensors]:
+        """`prepare`, from features as an encoder gives them."""
         check_shape("features", features.shape, images=None, regions=None, width=self.feature_width)
         check_shape("mask", mask.shape, images=features.shape[0], regions=features.shape[1])
-        mask = ops.cast(mask, "bool")
-        features = zero_padding(ops.cast(features, self.variable_dtype), mask)
-        centred = features - ops.mean(features, axis=-1, keepdims=True)
-        variance = ops.mean(ops.square(centred), axis=-1, keepdims=True)
-        return self.prepare(centred * ops.rsqrt(variance + 1e-6), mask, seed)
+        features = standardise(features, mask, self.variable_dtype)
+        return self.prepare(features, ops.cast(mask, "bool"), seed)
 
     def embed(self, words: Tensor, seed: Seed) -> Tensor:
         """The words' embeddings, after ReLU and dropout."""
@@ -103,7 +124,8 @@ class Cell(Layer):
     def build(self, features_shape: Shape) -> None:
         """Make the weights of all sublayers, by running one step."""
         check_shape("features", features_shape, images=None, regions=None, width=None)
-        self.feature_width = features_shape[-1]
+        self.feature_width = features_shape[-1] or 0
+        self.create()
         words = ops.zeros((1,), "int32")
         constants, state = self.start(
             ops.zeros((1, 1, self.feature_width)), ops.ones((1, 1), "bool")

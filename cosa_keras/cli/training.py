@@ -9,7 +9,7 @@ import click
 from cosa_keras.cli import options
 from cosa_keras.cli.backend import start_tensorflow
 
-_ENCODERS = "siglip-base, dinov2-small, resnet50, resnet18, patches, or a folder of weights."
+_ENCODERS = "siglip-base, dinov2-small, resnet50, resnet18, vgg19, patches, or a folder of weights."
 
 
 @click.command()

@@ -1,13 +1,21 @@
 """What all our layers and cells share."""
 
 import inspect
-from typing import Any
+from typing import Any, TypeVar
 
 import keras
 
 from cosa_keras.layers.linear import Linear
+from cosa_keras.layers.numerics import Shape
 
 register = keras.saving.register_keras_serializable(package="cosa_keras")
+
+Part = TypeVar("Part", bound=keras.layers.Layer)
+
+
+def built(layer: Part, *shapes: Shape) -> Part:
+    layer.build(*shapes)
+    return layer
 
 
 class Layer(keras.layers.Layer):
@@ -19,9 +27,13 @@ class Layer(keras.layers.Layer):
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**{"autocast": False, **kwargs})
 
+    def part(self, name: str) -> dict[str, Any]:
+        """A sublayer's keywords: its name, and this layer's policy, which a reload would lose."""
+        return {"name": name, "dtype": self.dtype_policy}
+
     def linear(self, units: int, name: str, **kwargs: Any) -> Linear:
-        """A dense sublayer with this layer's policy, which a reload would otherwise lose."""
-        return Linear(units, name=name, dtype=self.dtype_policy, **kwargs)
+        """A dense sublayer that answers in float32. `kwargs` are those of `Dense`."""
+        return Linear(units, **self.part(name), **kwargs)
 
     def get_config(self) -> dict[str, Any]:
         settings = {name: self._setting(name) for name in self.arguments()}

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from numbers import Integral, Real
 
 from cosa_keras.errors import CosaError
+from cosa_keras.layers.numerics import Tensor
 
 
 def check_count(name: str, value: int, least: int = 1) -> int:
@@ -19,10 +20,10 @@ def check_number(name: str, value: float, below: float = float("inf")) -> float:
     return float(value)
 
 
-def check_choice(name: str, value: str, choices: Sequence[str]) -> str:
-    if value not in choices:
-        raise _wrong(name, f"one of {', '.join(map(repr, choices))}", value)
-    return value
+def check_flag(name: str, value: bool) -> bool:
+    if value not in (True, False):
+        raise _wrong(name, "True or False", value)
+    return bool(value)
 
 
 def check_shape(name: str, shape: Sequence[int | None], **axes: int | None) -> None:
@@ -36,6 +37,24 @@ def check_shape(name: str, shape: Sequence[int | None], **axes: int | None) -> N
             axis if size is None else f"{axis}={size}" for axis, size in axes.items()
         )
         raise CosaError(f"`{name}` must have shape [{expected}]. Received: shape {tuple(shape)}.")
+
+
+def check_mask(name: str, mask: Tensor | None, regions: Sequence[int | None]) -> None:
+    if mask is not None:
+        check_shape(name, mask.shape, batch=regions[0], regions=regions[1])
+
+
+def check_regions_and_hidden(
+    regions: Sequence[int | None],
+    hidden: Sequence[int | None],
+    mask: Tensor | None = None,
+    width: int | None = None,
+    hidden_width: int | None = None,
+) -> None:
+    """The shapes of an attention's arguments, against the widths that it was built for."""
+    check_shape("regions", regions, batch=None, regions=None, width=width)
+    check_shape("hidden", hidden, batch=regions[0], hidden_width=hidden_width)
+    check_mask("regions_mask", mask, regions)
 
 
 def _wrong(name: str, expected: str, value: object) -> CosaError:

@@ -6,7 +6,12 @@ from typing import Any, NamedTuple
 from keras import ops
 
 from cosa_keras.layers.base import Layer, register
-from cosa_keras.layers.checks import check_count, check_number, check_shape
+from cosa_keras.layers.checks import (
+    check_count,
+    check_number,
+    check_regions_and_hidden,
+    check_shape,
+)
 from cosa_keras.layers.mixture import Mixture, Word
 from cosa_keras.layers.numerics import (
     LOG_ZERO,
@@ -53,7 +58,7 @@ class HybridAttention(Layer):
 
     Call arguments:
         regions: [batch, regions, width].
-        hidden: [batch, units], the decoder's state.
+        hidden: [batch, hidden_width], the decoder's state.
         attention: alpha, [batch, regions], summing to 1.
         words: Optional ids [batch] of the words that came, to refine the attention with.
         regions_mask: Boolean [batch, regions], False for padding. Keras passes it on from a
@@ -82,8 +87,7 @@ class HybridAttention(Layer):
         self.threshold = check_number("threshold", threshold)
 
     def build(self, regions_shape: Shape, hidden_shape: Shape) -> None:
-        check_shape("regions", regions_shape, batch=None, regions=None, width=None)
-        check_shape("hidden", hidden_shape, batch=regions_shape[0], units=None)
+        check_regions_and_hidden(regions_shape, hidden_shape)
         self.width, self.units = regions_shape[-1], hidden_shape[-1] or 0
         self.region_half = self.linear(2 * self.units, "region_half", use_bias=False)
         self.region_half.build(regions_shape)
@@ -169,14 +173,11 @@ class HybridAttention(Layer):
     def _check(
         self, regions: Tensor, hidden: Tensor, attention: Tensor, words: Tensor, mask: Tensor
     ) -> None:
-        check_shape("regions", regions.shape, batch=None, regions=None, width=self.width)
+        check_regions_and_hidden(regions.shape, hidden.shape, mask, self.width, self.units)
         batch, count, _ = regions.shape
-        check_shape("hidden", hidden.shape, batch=batch, units=self.units)
         check_shape("attention", attention.shape, batch=batch, regions=count)
         if words is not None:
             check_shape("words", words.shape, batch=batch)
-        if mask is not None:
-            check_shape("regions_mask", mask.shape, batch=batch, regions=count)
 
     def compute_mask(self, inputs: Any, previous_mask: Any) -> None:
         return None

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 from keras import ops
 
 from cosa_keras.layers.additive_score import AdditiveScore
-from cosa_keras.layers.base import Layer, register
-from cosa_keras.layers.checks import check_count, check_shape
+from cosa_keras.layers.base import Layer, built, register
+from cosa_keras.layers.checks import check_count, check_flag, check_regions_and_hidden, check_shape
 from cosa_keras.layers.numerics import Shape, Tensor, weighted_sum, widen, zero_padding
 
 
@@ -64,11 +64,10 @@ class StaticDynamicMemory(Layer):
     def __init__(self, attention_units: int = 512, readable: bool = True, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.attention_units = check_count("attention_units", attention_units)
-        self.readable = readable
+        self.readable = check_flag("readable", readable)
 
     def build(self, regions_shape: Shape, hidden_shape: Shape) -> None:
-        check_shape("regions", regions_shape, batch=None, regions=None, width=None)
-        check_shape("hidden", hidden_shape, batch=regions_shape[0], width=None)
+        check_regions_and_hidden(regions_shape, hidden_shape)
         self.width, self.hidden_width = regions_shape[-1] or 0, hidden_shape[-1]
         self.key_count = 3 if self.readable else 2
         self.key = self.linear(self.key_count * self.attention_units, "key", use_bias=False)
@@ -81,9 +80,7 @@ class StaticDynamicMemory(Layer):
             self.read_attention = self._attention("read_attention", hidden_shape)
 
     def _attention(self, name: str, hidden_shape: Shape) -> AdditiveScore:
-        attention = AdditiveScore(self.attention_units, name=name, dtype=self.dtype_policy)
-        attention.build(hidden_shape)
-        return attention
+        return built(AdditiveScore(self.attention_units, **self.part(name)), hidden_shape)
 
     def keys(self, memory: Tensor) -> MemoryKeys:
         """Eq. 5 and 9 all project the same memory, so their matrices stand side by side."""
@@ -119,13 +116,10 @@ class StaticDynamicMemory(Layer):
         return weighted_sum(alpha, regions), alpha, self.write(memory, keys, hidden, regions_mask)
 
     def _check(self, regions: Tensor, hidden: Tensor, memory: Tensor, mask: Tensor) -> None:
-        check_shape("regions", regions.shape, batch=None, regions=None, width=self.width)
+        check_regions_and_hidden(regions.shape, hidden.shape, mask, self.width, self.hidden_width)
         batch, count, _ = regions.shape
-        check_shape("hidden", hidden.shape, batch=batch, width=self.hidden_width)
         if memory is not None:
             check_shape("memory", memory.shape, batch=batch, regions=count, width=self.width)
-        if mask is not None:
-            check_shape("regions_mask", mask.shape, batch=batch, regions=count)
 
     def compute_mask(self, inputs: Any, previous_mask: Any) -> tuple[None, None, Any]:
         return None, None, previous_mask

@@ -11,11 +11,10 @@ from cosa_keras.decoding.search import Decoding, Found, Stepper, search
 from cosa_keras.errors import CosaError, check_format
 from cosa_keras.layers.base import register
 from cosa_keras.layers.checks import check_count, check_number, check_shape
-from cosa_keras.layers.mixture import Word
 from cosa_keras.layers.numerics import Tensor, take_rows
-from cosa_keras.layers.randomness import Seed
-from cosa_keras.models.unroll import Chooser, scheduled_sampling, teacher_forcing, unroll
-from cosa_keras.text.vocabulary import PAD, Vocabulary
+from cosa_keras.models.cross_entropy import CrossEntropy
+from cosa_keras.models.teacher import Teacher
+from cosa_keras.text.vocabulary import Vocabulary
 from cosa_keras.vision.identity import EncoderIdentity
 
 FORMAT_VERSION = 1
@@ -28,8 +27,8 @@ class CaptionModel(keras.Model):
     A batch is a dict. `features` [images, regions, width] and `mask` [images, regions] describe
     the images. `words` [captions, length] holds ids padded with 0, and `image` [captions] says
     which image each caption is of. Called on such a batch, the model gives `log_probs`
-    [captions, length] and each term of the loss. Without `words` it searches, and gives `words`,
-    `log_prob` and `finished` for each image.
+    [captions, length] and each term of the loss [captions]. Without `words` it searches, and
+    gives `words`, `log_prob` and `finished` for each image.
 
     Args:
         cell: The decoding step. Its dtype policy is the model's.
@@ -61,9 +60,6 @@ class CaptionModel(keras.Model):
         self.encoder = encoder
         self.decoding = decoding or Decoding()
         self.seed = check_count("seed", seed, least=0)
-        self.label_smoothing = 0.0
-        self.scheduled_sampling: keras.optimizers.schedules.LearningRateSchedule | None = None
-        self._drop_finished = False
         # Not int32: TensorFlow can't keep such a variable on a GPU.
         self.steps_taken = self.add_weight(
             shape=(),
@@ -75,6 +71,7 @@ class CaptionModel(keras.Model):
         )
         if not cell.built:
             cell.build((None, None, encoder.width))
+        self._objective = CrossEntropy(cell)
         self.built = True
 
     def compile(
@@ -83,6 +80,7 @@ class CaptionModel(keras.Model):
         *,
         label_smoothing: float = 0.0,
         scheduled_sampling: keras.optimizers.schedules.LearningRateSchedule | None = None,
+        teacher: "CaptionModel | None" = None,
         **kwargs: Any,
     ) -> None:
         """Set up cross-entropy training. There is no `loss` to give.
@@ -92,38 +90,47 @@ class CaptionModel(keras.Model):
             label_smoothing: The share of each target that is spread over all words.
             scheduled_sampling: A schedule from the step to the probability that the model goes
                 on with its own word in place of the reference.
+            teacher: A trained model of the same encoder, for a cell with supportive attention.
+                It is neither changed nor saved with this one.
             **kwargs: Those of `keras.Model.compile`.
         """
         if kwargs.get("loss") is not None:
             raise CosaError(f"The model has its own loss. Received: loss={kwargs['loss']!r}.")
-        self.label_smoothing = check_number("label_smoothing", label_smoothing, below=1)
-        self.scheduled_sampling = scheduled_sampling
+        objective = CrossEntropy(
+            self.cell,
+            check_number("label_smoothing", label_smoothing, below=1),
+            scheduled_sampling,
+            None if teacher is None else self._as_teacher(teacher),
+        )
         super().compile(optimizer=optimizer, **kwargs)
-        self._drop_finished = keras.backend.backend() == "tensorflow" and not self.jit_compile
+        objective.drop_finished = keras.backend.backend() == "tensorflow" and not self.jit_compile
+        self._objective = objective
+
+    def _as_teacher(self, model: "CaptionModel") -> Teacher:
+        if not isinstance(model, CaptionModel) or model.cell is self.cell:
+            raise CosaError(f"`teacher` must be another CaptionModel. Received: {model!r}.")
+        if not self.cell.needs_teacher:
+            raise CosaError(
+                f"`teacher` is for cells with supportive attention. Received a teacher for "
+                f"{type(self.cell).__name__}."
+            )
+        self.encoder.require(model.encoder, "The teacher")
+        return Teacher(model.cell, model.vocabulary, self.vocabulary)
+
+    @property
+    def metrics(self) -> list[keras.Metric]:
+        return [*super().metrics, *self._objective.trackers.values()]
 
     def call(self, inputs: Tensors, training: bool = False) -> Tensors:
         if "words" not in inputs:
             return self.search(inputs["features"], inputs["mask"])._asdict()
         check_shape("words", inputs["words"].shape, captions=None, length=None)
         check_shape("image", inputs["image"].shape, captions=inputs["words"].shape[0])
-        choose: Chooser = teacher_forcing
-        if training and self.scheduled_sampling is not None:
-            choose = scheduled_sampling(self.scheduled_sampling(self.steps_taken))
-        smoothing = self.label_smoothing if training else 0.0
-
-        def record(readout: Readout, reference: Word) -> Tensors:
-            loss = -reference.log_prob
-            if smoothing:
-                loss = (1 - smoothing) * loss + smoothing * readout.words.uniform_loss()
-            return {"log_probs": reference.log_prob, "word_loss": loss}
-
-        seed = self._next_seed() if training else None
-        return unroll(self.cell, inputs, record, choose, seed, self._drop_finished)
-
-    def _next_seed(self) -> Seed:
-        seed = ops.stack([ops.array(self.seed, "int32"), ops.cast(self.steps_taken, "int32")])
+        step = ops.cast(self.steps_taken, "int32")
+        if not training:
+            return self._objective.terms(inputs, step, None)
         self.steps_taken.assign_add(1)
-        return seed
+        return self._objective.terms(inputs, step, ops.stack([ops.array(self.seed, "int32"), step]))
 
     def compute_loss(
         self,
@@ -133,10 +140,7 @@ class CaptionModel(keras.Model):
         sample_weight: Any = None,
         training: bool = True,
     ) -> Tensor:
-        """The mean over real words."""
-        total = ops.sum(y_pred["word_loss"])
-        words = ops.sum(ops.cast(ops.not_equal(x["words"], PAD), total.dtype))
-        return sum(self.losses, total / ops.maximum(words, 1))
+        return sum(self.losses, self._objective.loss(x, y_pred))
 
     def stepper(self, features: Tensor, mask: Tensor, copies: int = 1) -> Stepper:
         """Start decoding `copies` captions of each image. Images are prepared once."""
@@ -200,8 +204,10 @@ class CaptionModel(keras.Model):
             return None
         return {
             **super().get_compile_config(),
-            "label_smoothing": self.label_smoothing,
-            "scheduled_sampling": keras.saving.serialize_keras_object(self.scheduled_sampling),
+            "label_smoothing": self._objective.label_smoothing,
+            "scheduled_sampling": keras.saving.serialize_keras_object(
+                self._objective.scheduled_sampling
+            ),
         }
 
     def compile_from_config(self, config: dict[str, Any]) -> None:

@@ -52,6 +52,10 @@ class Vocabulary:
     def decode(self, ids: Iterable[int]) -> str:
         return " ".join(self.words[number - FIRST_WORD] for number in ids if number >= FIRST_WORD)
 
+    def ids_of(self, other: "Vocabulary") -> list[int]:
+        """For each id of `other`, the id of the same token here."""
+        return [*range(FIRST_WORD), *(self._ids.get(word, UNKNOWN) for word in other.words)]
+
     def get_config(self) -> dict[str, Any]:
         return {"words": list(self.words), "tokenizer": asdict(self.tokenizer)}
 

@@ -36,6 +36,7 @@ class Recipe(Section):
     encoder: str = "siglip-base"
     grid: PositiveInt = 4
     cell: dict[str, Any] = {}
+    teacher: str | None = None
     min_count: PositiveInt = 5
     max_length: Annotated[int, Field(ge=2, le=512)] = 24
     beam: Annotated[int, Field(ge=1, le=1024)] = 3

@@ -22,7 +22,9 @@ Schema = TypeVar("Schema", bound=BaseModel)
 
 
 def bundled_names() -> list[str]:
-    return sorted(path.stem for path in BUNDLED.glob("*.yaml"))
+    """Such as `cosa`, `paper/cosa`, and `shared/laptop`, which is only there to be extended."""
+    paths = (path.relative_to(BUNDLED) for path in BUNDLED.rglob("*.yaml"))
+    return sorted(path.with_suffix("").as_posix() for path in paths)
 
 
 def load_recipe(name: str, overrides: Sequence[str] = ()) -> Recipe:
@@ -31,6 +33,15 @@ def load_recipe(name: str, overrides: Sequence[str] = ()) -> Recipe:
     for override in overrides:
         settings = _merged(settings, _parse_override(override))
     check_format(f"The recipe {name}", settings.get("format", FORMAT_VERSION), FORMAT_VERSION)
+    return _resolved(settings, name)
+
+
+def with_cell(recipe: Recipe, cell: Settings) -> Recipe:
+    """The same recipe for another cell, with that cell's defaults filled in."""
+    return _resolved({**recipe.model_dump(), "cell": cell}, cell["type"])
+
+
+def _resolved(settings: Settings, name: str) -> Recipe:
     cell = settings.get("cell", {})
     kind = cell.get("type", "cosa") if isinstance(cell, dict) else None
     if not isinstance(kind, str) or kind not in CELLS:
@@ -87,8 +98,10 @@ def _locate(name: str, folder: Path) -> Path:
         return BUNDLED / f"{name}.yaml"
     if (folder / name).is_file():
         return folder / name
+    plain = ", ".join(known for known in bundled_names() if "/" not in known)
     raise CosaError(
-        f"The recipe '{name}' is neither a file nor one of: {', '.join(bundled_names())}."
+        f"The recipe '{name}' is neither a file nor one of: {plain}. "
+        "The papers' own settings are paper/cosa, paper/anet and so on."
     )
 
 

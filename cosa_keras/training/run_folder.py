@@ -24,8 +24,8 @@ from cosa_keras.training.recipe_loading import flatten, load_recipe
 from cosa_keras.version import __version__
 
 FORMAT_VERSION = 1
-# These may change when a run resumes. The encoder may move, and is checked by its identity.
-_FREE_KEYS = ("epochs", "precision", "encoder")
+# These may change when a run resumes. An encoder or a teacher may move; its weights are checked.
+_FREE_KEYS = ("epochs", "precision", "encoder", "teacher")
 
 
 @dataclass
@@ -47,9 +47,15 @@ class RunFolder:
         self.path = path
         self.model = path / "model.keras"
         self.logs = path / "logs"
+        self.teacher = path / "teacher"
         self._recipe = path / "recipe.yaml"
         self._record = path / "run.json"
         self._state = path / "state.npz"
+
+    @property
+    def started(self) -> bool:
+        """Whether an epoch has been finished."""
+        return self._state.exists()
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -66,7 +72,7 @@ class RunFolder:
 
     def check_recipe(self, recipe: Recipe) -> None:
         """Refuse to go on with other settings than the run has trained with."""
-        if not self._state.exists():
+        if not self.started:
             if self.model.exists() and not self._record.exists():
                 raise CosaError(f"{self.model} exists and is not from a run. Choose another --out.")
             return
@@ -80,13 +86,16 @@ class RunFolder:
             ]
         )
 
-    def begin(self, recipe: Recipe, features: FeatureSet) -> None:
+    def begin(self, recipe: Recipe, features: FeatureSet, teacher: CaptionModel | None) -> None:
         """Record what the run starts with, or check that it resumes with the same data."""
         data = {
             "encoder": features.store.encoder.slug,
             **{split: _fingerprint(features.split(split)) for split in ("train", "val")},
         }
-        if self._state.exists():
+        if teacher is not None:
+            weights = b"".join(array.tobytes() for array in teacher.get_weights())
+            data["teacher"] = hashlib.sha256(weights).hexdigest()[:16]
+        if self.started:
             old = read_json(self._record)["data"]
             self._refuse(
                 [f"{k} was {old[k]} and is now {data[k]}" for k in data if old[k] != data[k]]
@@ -117,7 +126,7 @@ class RunFolder:
 
     def restore(self, model: CaptionModel) -> Progress:
         """Put the last finished epoch's state into a compiled model whose optimizer is built."""
-        if not self._state.exists():
+        if not self.started:
             return Progress()
         try:
             with np.load(self._state, allow_pickle=False) as state:

@@ -6,7 +6,7 @@ from pathlib import Path
 import keras
 
 from cosa_keras.captioner import Captioner
-from cosa_keras.cells.catalogue import CELLS
+from cosa_keras.cells.catalogue import CELLS, teacher_settings
 from cosa_keras.data.dataset import Dataset
 from cosa_keras.data.extraction import extract
 from cosa_keras.data.features import FeatureSet
@@ -16,9 +16,11 @@ from cosa_keras.errors import CosaError
 from cosa_keras.files import PathLike
 from cosa_keras.models.caption_model import CaptionModel
 from cosa_keras.models.hardware import fast_precision, gpu_names
+from cosa_keras.models.loading import load_model
 from cosa_keras.text.vocabulary import Vocabulary
 from cosa_keras.training.callbacks import Checkpoint, EpochProgress, Validation
 from cosa_keras.training.recipe import Recipe
+from cosa_keras.training.recipe_loading import with_cell
 from cosa_keras.training.run_folder import Progress, RunFolder
 from cosa_keras.training.schedules import Staircase
 from cosa_keras.vision.encoder import Encoder, load_encoder
@@ -44,14 +46,30 @@ def train(
         vocabulary = Vocabulary.from_captions(_training_captions(data), recipe.min_count)
         # Before extraction, so that a wrong setting is found before time is spent.
         model = build_model(recipe, vocabulary, encoder.identity)
+        teacher = None if recipe.teacher is None else load_model(recipe.teacher)
+        model.compile(teacher=teacher)
         features = extract(data, encoder, cache=cache, skip_bad=skip_bad)
         if len(features) < len(data):  # The words of skipped photos must not count.
             vocabulary = Vocabulary.from_captions(
                 _training_captions(features.data), recipe.min_count
             )
             model = build_model(recipe, vocabulary, encoder.identity)
-        run.begin(recipe, features)
-        return _fit(model, recipe, features, encoder, run)
+        if teacher is None and model.cell.needs_teacher:
+            if not run.started:  # From then on the teacher must stay as it is.
+                _train_teacher(recipe, model.vocabulary, features, encoder, RunFolder(run.teacher))
+            teacher = load_model(run.teacher)
+        return _fit(model, recipe, features, encoder, run, teacher)
+
+
+def _train_teacher(
+    student: Recipe, vocabulary: Vocabulary, features: FeatureSet, encoder: Encoder, run: RunFolder
+) -> None:
+    log.info("No `teacher` was given, so one is trained first, in %s.", run.path)
+    recipe = with_cell(student, teacher_settings(student.cell))
+    with run.locked():
+        run.check_recipe(recipe)
+        _fit(build_model(recipe, vocabulary, encoder.identity), recipe, features, encoder, run)
+    log.info("The teacher is ready. Training the student.")
 
 
 def build_model(recipe: Recipe, vocabulary: Vocabulary, encoder: EncoderIdentity) -> CaptionModel:
@@ -77,7 +95,7 @@ def _training_captions(data: Dataset) -> list[str]:
     return captions
 
 
-def _compile(model: CaptionModel, recipe: Recipe, steps: int) -> None:
+def _compile(model: CaptionModel, recipe: Recipe, steps: int, teacher: CaptionModel | None) -> None:
     decay, sampling = recipe.lr_decay, recipe.scheduled_sampling
     rate = keras.optimizers.schedules.ExponentialDecay(
         recipe.lr, decay.epochs * steps, decay.factor, staircase=True
@@ -87,16 +105,23 @@ def _compile(model: CaptionModel, recipe: Recipe, steps: int) -> None:
         keras.optimizers.Adam(rate, global_clipnorm=recipe.clip_norm),
         label_smoothing=recipe.label_smoothing,
         scheduled_sampling=schedule if sampling.increase else None,
+        teacher=teacher,
     )
     model.optimizer.build(model.trainable_variables)
 
 
 def _fit(
-    model: CaptionModel, recipe: Recipe, features: FeatureSet, encoder: Encoder, run: RunFolder
+    model: CaptionModel,
+    recipe: Recipe,
+    features: FeatureSet,
+    encoder: Encoder,
+    run: RunFolder,
+    teacher: CaptionModel | None = None,
 ) -> Progress:
+    run.begin(recipe, features, teacher)
     training, validation = features.split("train"), features.split("val")
     steps = -(-len(training) // recipe.batch_size)
-    _compile(model, recipe, steps)
+    _compile(model, recipe, steps, teacher)
     progress = run.restore(model)
     log.info("Device: %s. Precision: %s.", (gpu_names() or ["CPU"])[0], model.dtype_policy.name)
     log.info(

@@ -1,20 +1,18 @@
-"""The pretrained networks: where their weights are, and how each is loaded."""
+"""The pretrained networks, and how each is loaded."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import huggingface_hub
 import keras
 
 from cosa_keras.errors import CosaError
-from cosa_keras.files import read_json
+from cosa_keras.vision.sources import HubSource, KerasSource, Source
 
-WEIGHTS_FILE = "model.safetensors"
-FILES = ("config.json", WEIGHTS_FILE)
 IMAGE_SIZE = 224
 
+_VGG19_FILE = "vgg19_weights_tf_dim_ordering_tf_kernels_notop.h5"
 _IMAGENET_MEAN = (0.485, 0.456, 0.406)
 _IMAGENET_STD = (0.229, 0.224, 0.225)
 
@@ -40,13 +38,24 @@ def _load_dinov2(folder: Path) -> keras.Model:
     return keras.Model(backbone.input["images"], backbone.output[:, 1:])  # No class token.
 
 
+def _load_vgg19(folder: Path) -> keras.Model:
+    policy = keras.config.dtype_policy()
+    keras.config.set_dtype_policy("float32")  # `keras.applications` takes no dtype.
+    try:
+        pixels = keras.Input((IMAGE_SIZE, IMAGE_SIZE, 3))
+        network = keras.applications.VGG19(include_top=False, weights=str(folder / _VGG19_FILE))
+        grid = keras.Model(network.input, network.get_layer("block5_conv4").output)
+        return keras.Model(pixels, grid(pixels[..., ::-1]))  # It was trained on BGR.
+    finally:
+        keras.config.set_dtype_policy(policy)
+
+
 @dataclass(frozen=True)
 class Backbone:
     """A network from normalised [224, 224, 3] pixels to `side` x `side` features of `width`."""
 
     name: str
-    repository: str
-    marks: dict[str, Any]  # What its config.json says, by which a local folder is known.
+    source: Source
     load: Callable[[Path], keras.Model]
     side: int
     width: int
@@ -54,19 +63,15 @@ class Backbone:
     std: tuple[float, float, float] = _IMAGENET_STD
 
     def download(self) -> Path:
-        """The folder of the weights in the Hugging Face cache, fetched on first use."""
-        cached = [huggingface_hub.try_to_load_from_cache(self.repository, name) for name in FILES]
-        if all(isinstance(path, str) for path in cached):
-            return Path(str(cached[0])).parent
+        """The folder of the cached weights, which are fetched on first use."""
         try:
-            paths = [huggingface_hub.hf_hub_download(self.repository, name) for name in FILES]
-        except Exception as error:  # The hub's errors and its HTTP client's share no base.
+            return self.source.download()
+        except Exception as error:  # The errors of the hub, its client and Keras share no base.
             raise CosaError(
-                f"The encoder {self.name} is not cached, and {self.repository} could not be "
-                f"downloaded ({type(error).__name__}). Copy {' and '.join(FILES)} from "
-                f"https://huggingface.co/{self.repository} to a folder, and pass --encoder FOLDER."
+                f"The encoder {self.name} is not cached, and could not be downloaded "
+                f"({type(error).__name__}). Copy {' and '.join(self.source.files)} from "
+                f"{self.source.url} to a folder, and pass --encoder FOLDER."
             ) from error
-        return Path(paths[0]).parent
 
 
 BACKBONES = {
@@ -74,8 +79,7 @@ BACKBONES = {
     for backbone in (
         Backbone(
             "siglip-base",
-            "google/siglip-base-patch16-224",
-            {"model_type": "siglip"},
+            HubSource("google/siglip-base-patch16-224", {"model_type": "siglip"}),
             _load_siglip,
             side=14,
             width=768,
@@ -84,17 +88,33 @@ BACKBONES = {
         ),
         Backbone(
             "dinov2-small",
-            "facebook/dinov2-small",
-            {"model_type": "dinov2", "hidden_size": 384},
+            HubSource("facebook/dinov2-small", {"model_type": "dinov2", "hidden_size": 384}),
             _load_dinov2,
             side=16,
             width=384,
         ),
         Backbone(
-            "resnet50", "timm/resnet50.a1_in1k", {"architecture": "resnet50"}, _load_preset, 7, 2048
+            "resnet50",
+            HubSource("timm/resnet50.a1_in1k", {"architecture": "resnet50"}),
+            _load_preset,
+            side=7,
+            width=2048,
         ),
         Backbone(
-            "resnet18", "timm/resnet18.a1_in1k", {"architecture": "resnet18"}, _load_preset, 7, 512
+            "resnet18",
+            HubSource("timm/resnet18.a1_in1k", {"architecture": "resnet18"}),
+            _load_preset,
+            side=7,
+            width=512,
+        ),
+        Backbone(
+            "vgg19",
+            KerasSource("vgg19", _VGG19_FILE, md5="253f8cb515780f3b799900260a226db6"),
+            _load_vgg19,
+            side=14,
+            width=512,
+            mean=(123.68 / 255, 116.779 / 255, 103.939 / 255),
+            std=(1 / 255, 1 / 255, 1 / 255),
         ),
     )
 }
@@ -102,12 +122,11 @@ BACKBONES = {
 
 def backbone_in(folder: Path) -> Backbone:
     """Which network a local folder holds."""
-    for name in FILES:
-        if not (folder / name).is_file():
-            raise CosaError(f"{folder} has no {name}. An encoder needs {' and '.join(FILES)}.")
-    config = read_json(folder / "config.json")
     for backbone in BACKBONES.values():
-        if isinstance(config, dict) and backbone.marks.items() <= config.items():
+        if backbone.source.is_in(folder):
             return backbone
-    known = ", ".join(backbone.repository for backbone in BACKBONES.values())
-    raise CosaError(f"{folder} holds none of the supported encoders: {known}.")
+    known = "".join(
+        f"\n  {b.name}: {' and '.join(b.source.files)} from {b.source.url}"
+        for b in BACKBONES.values()
+    )
+    raise CosaError(f"{folder} holds none of the supported encoders. They need these files:{known}")

@@ -12,7 +12,7 @@ import tensorflow as tf
 
 from cosa_keras.errors import CosaError
 from cosa_keras.files import PathLike
-from cosa_keras.vision.backbones import BACKBONES, IMAGE_SIZE, WEIGHTS_FILE, Backbone, backbone_in
+from cosa_keras.vision.backbones import BACKBONES, IMAGE_SIZE, Backbone, backbone_in
 from cosa_keras.vision.identity import EncoderIdentity
 from cosa_keras.vision.photos import PhotoError, read_photo
 
@@ -107,14 +107,15 @@ class PretrainedEncoder(Encoder):
     @cached_property
     def _network(self) -> keras.Model:
         local = self.identity.folder
-        folder = Path(local) if local and Path(local).is_dir() else self.backbone.download()
+        here = local is not None and self.backbone.source.is_in(Path(local))
+        folder = Path(str(local)) if here else self.backbone.download()
         self.identity.require(_identify(self.backbone, folder, self.identity.grid), folder)
         try:
             return self.backbone.load(folder)
-        except Exception as error:  # Safetensors and KerasHub each have their own.
+        except Exception as error:  # Safetensors, HDF5 and KerasHub each have their own.
             raise CosaError(
-                f"{folder / WEIGHTS_FILE} does not hold the weights of {self.backbone.repository} "
-                f"({str(error).splitlines()[0]}). Download it again."
+                f"{self.backbone.source.weights_in(folder)} does not hold the weights of "
+                f"{self.backbone.name} ({str(error).splitlines()[0]}). Download it again."
             ) from error
 
     def _encode(self, pixels: tf.Tensor) -> tf.Tensor:
@@ -128,8 +129,8 @@ def load_encoder(name: PathLike = "siglip-base", grid: int = 4) -> Encoder:
     """Load a frozen encoder that gives `grid` x `grid` regions.
 
     Args:
-        name: `siglip-base`, `dinov2-small`, `resnet50`, `resnet18`, `patches`, or a folder that
-            holds the `config.json` and `model.safetensors` of one of the first four.
+        name: `siglip-base`, `dinov2-small`, `resnet50`, `resnet18`, `vgg19`, `patches`, or a
+            folder that holds the published weight files of one of them.
         grid: Regions along each side of the photo.
     """
     if name == "patches":
@@ -154,7 +155,7 @@ def encoder_for(identity: EncoderIdentity, source: PathLike | None = None) -> En
 
 
 def _identify(backbone: Backbone, folder: Path, grid: int, local: bool = False) -> EncoderIdentity:
-    with (folder / WEIGHTS_FILE).open("rb") as file:
+    with backbone.source.weights_in(folder).open("rb") as file:
         revision = hashlib.file_digest(file, "sha256").hexdigest()
     preprocessing = f"bicubic-{IMAGE_SIZE}"
     hint = str(folder) if local else None

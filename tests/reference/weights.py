@@ -21,6 +21,10 @@ def additive(score, key):
     return Names(w=matrix(score.score)[0], W_h=matrix(score.query), W_m=key)
 
 
+def soft(layer):
+    return additive(layer.score, matrix(layer.key))
+
+
 def lstm(layer, mean_gates=None, mean_at=0):
     """The mean region's columns, which the cell keeps apart, go back in at `mean_at`."""
     inputs, hidden = np.split(matrix(layer.gates), [-layer.units], axis=1)
@@ -52,7 +56,7 @@ def cosa_switches(cell):
         E=value(cell.word_embedding.embeddings),
         regions=dense(cell.region_embedding),
         memory=written,
-        read=written.read if cell.memory else additive(cell.attention, matrix(cell.key)),
+        read=written.read if cell.memory else soft(cell.attention),
         hybrid=cell.hybrid,
         refine=cell.refine,
         k=cell.k,

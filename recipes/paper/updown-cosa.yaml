@@ -1,0 +1,4 @@
+# CoSA-Net's paper reports CIDEr-D 117.3 (table 1) on COCO's Karpathy test split, after
+# cross-entropy training. We have not reproduced that.
+#   cosa train paper/updown-cosa --data dataset_coco.json --images COCO --out RUN
+extends: [updown-cosa, shared/cosa-paper]

@@ -1,0 +1,11 @@
+# The settings of "Supportive and Self Attentions", for COCO. They need a GPU.
+encoder: vgg19
+grid: 14
+
+# The paper does not state these: see docs/papers.md.
+cell: {units: 1024, embedding_units: 512}
+epochs: 20
+batch_size: 100
+lr: 1e-3
+lr_decay: {factor: 1.0}
+beam: 1
