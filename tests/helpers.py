@@ -11,6 +11,8 @@ WIDTH = 7
 ENCODER = EncoderIdentity("test", "none", "none", 2, WIDTH)
 VOCABULARY = Vocabulary(["a", "dog", "runs", "on", "grass"])
 SIZE = len(VOCABULARY)
+# No two widths are equal, so a matrix in the wrong place can't fit.
+SIZES = {"vocabulary_size": SIZE, "units": 6, "embedding_units": 4, "attention_units": 5}
 
 
 def array(tensor):
@@ -84,7 +86,7 @@ def gradients_of(model, batch, training=False):
 def fit(model, batch, steps):
     """The loss of each of these steps of `fit`."""
     history = model.fit(
-        (batch for _ in range(10 * steps)),
+        ((batch,) for _ in range(10 * steps)),
         steps_per_epoch=1,
         epochs=steps,
         shuffle=False,

@@ -3,10 +3,19 @@
 import numpy as np
 import pytest
 
-from cosa_keras.cells import CoSACell
+from cosa_keras.cells import (
+    ANetCell,
+    CoSACell,
+    CoSAFullCell,
+    HardSATCell,
+    KeyValueCell,
+    SATCell,
+    SupportiveCell,
+    UpDownCell,
+)
 
 from helpers import (
-    SIZE,
+    SIZES,
     array,
     each_caption,
     gradients_of,
@@ -15,9 +24,7 @@ from helpers import (
     model_of,
     step_through,
 )
-from reference import cosa_net, weights
-
-SIZES = {"vocabulary_size": SIZE, "units": 6, "embedding_units": 4, "attention_units": 5}
+from reference import all_four, cosa_net, supportive, weights
 
 
 def compare(cell, transcription, read_weights):
@@ -56,6 +63,38 @@ def test_each_switch_of_cosa_follows_the_equations(memory, hybrid, refine):
 
 def test_k_may_exceed_the_regions_of_every_image():
     assert compare(CoSACell(**SIZES, k=12), cosa_net.one_lstm, weights.one_lstm)
+
+
+@pytest.mark.parametrize("memory", [False, True])
+@pytest.mark.parametrize(("hybrid", "refine"), [(False, False), (True, False), (True, True)])
+def test_up_down_follows_equations_17_to_22(memory, hybrid, refine):
+    cell = UpDownCell(**SIZES, k=3, threshold=0.2, memory=memory, hybrid=hybrid, refine=refine)
+    steps = compare(cell, cosa_net.two_lstms, weights.two_lstms)
+    assert {step.refined for step in steps} == {False, hybrid}
+
+
+@pytest.mark.parametrize(
+    ("kind", "look"),
+    [
+        (SATCell, supportive.soft_look),
+        (HardSATCell, supportive.hard_look),
+        (KeyValueCell, supportive.key_value_look),
+        (SupportiveCell, supportive.key_value_look),
+    ],
+)
+def test_each_sat_follows_equations_1_to_5(kind, look):
+    assert compare(kind(**SIZES), supportive.transducer(look), weights.transducer)
+
+
+@pytest.mark.parametrize("residual", [False, True])
+@pytest.mark.parametrize("shortcut", [False, True])
+def test_anet_follows_equations_9_to_12(residual, shortcut):
+    cell = ANetCell(**SIZES, residual=residual, shortcut=shortcut)
+    assert compare(cell, supportive.transducer(supportive.two_hops), weights.anet)
+
+
+def test_cosa_full_joins_the_equations_of_both_papers():
+    assert compare(CoSAFullCell(**SIZES, k=3), all_four.decode, weights.all_four)
 
 
 @pytest.mark.parametrize("threshold", [0.0, 0.2])

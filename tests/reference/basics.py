@@ -37,3 +37,15 @@ def lstm(p, x, h, c):
     i, f, g, o = np.split(p.W_x @ x + p.W_h @ h + p.b, 4)
     c = sigmoid(f + 1) * c + sigmoid(i) * np.tanh(g)
     return sigmoid(o) * np.tanh(c), c
+
+
+def feed_forward(p, x):
+    return linear(p.outer, relu(linear(p.inner, x)))
+
+
+def norm(p, x):
+    return p.gain * standardise(x) + p.bias
+
+
+def residual_block(p, x):
+    return norm(p.norm, x + feed_forward(p.feed_forward, x))

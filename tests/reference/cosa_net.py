@@ -68,3 +68,23 @@ def one_lstm(p, features, words):
         if p.memory:
             m_d = write(p.memory, m_d, h)
         yield SimpleNamespace(P=mixed, alpha=alpha, refined=refined)
+
+
+def two_lstms(p, features, words):
+    """Up-Down (section 4.4). Yields as `one_lstm` does."""
+    m_s = m_d = embed_regions(p, features)
+    e = v_bar = m_s.mean(axis=0)
+    h_1 = c_1 = h_2 = c_2 = np.zeros_like(v_bar)
+    for previous, y in zip([START, *words], words, strict=False):
+        x = join(h_2, e if p.hybrid else [], v_bar, relu(p.E[previous]))  # 17
+        h_1, c_1 = lstm(p.lstm, x, h_1, c_1)
+        alpha = additive(p.read, h_1, m_d)
+        h_2, c_2 = lstm(p.second_lstm, join(h_1, alpha @ m_s), h_2, c_2)  # 18
+        if p.hybrid:
+            mixed, beta, refined = hybrid(p.head, m_s, h_2, alpha, y, p.k, p.rho)  # 19
+        else:
+            mixed, refined = softmax(linear(p.f, h_2)), False
+        e = (beta if p.refine else alpha) @ m_s
+        if p.memory:
+            m_d = write(p.memory, m_d, h_2)  # 20 to 22
+        yield SimpleNamespace(P=mixed, alpha=alpha, refined=refined)

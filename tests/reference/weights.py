@@ -14,7 +14,7 @@ def matrix(layer):
 
 
 def dense(layer):
-    return Names(W=matrix(layer), b=value(layer.bias))
+    return Names(W=matrix(layer), b=value(layer.bias) if layer.use_bias else 0)
 
 
 def additive(score, key):
@@ -51,12 +51,10 @@ def head(layer):
 
 
 def cosa_switches(cell):
-    written = memory(cell.sdm) if cell.memory else None
     return Names(
         E=value(cell.word_embedding.embeddings),
         regions=dense(cell.region_embedding),
-        memory=written,
-        read=written.read if cell.memory else soft(cell.attention),
+        memory=memory(cell.sdm) if cell.memory else None,
         hybrid=cell.hybrid,
         refine=cell.refine,
         k=cell.k,
@@ -66,5 +64,67 @@ def cosa_switches(cell):
 
 def one_lstm(cell):
     p = cosa_switches(cell)
+    p.read = p.memory.read if cell.memory else soft(cell.attention)
     p.lstm, p.head = lstm(cell.lstm, cell.mean_gates, cell.units), head(cell.ham)
+    return p
+
+
+def two_lstms(cell):
+    p = cosa_switches(cell)
+    p.read = p.memory.read if cell.memory else soft(cell.attention)
+    p.lstm = lstm(cell.lstm, cell.mean_gates, cell.units * (2 if cell.hybrid else 1))
+    p.second_lstm = lstm(cell.language_lstm)
+    p.head, p.f = (head(cell.ham), None) if cell.hybrid else (None, dense(cell.classifier))
+    return p
+
+
+def all_four(cell):
+    p = cosa_switches(cell)
+    p.encoder, p.attention = association(cell.association), key_value(cell.attention)
+    p.lstm, p.head = lstm(cell.lstm, cell.mean_gates, cell.units), head(cell.ham)
+    return p
+
+
+def feed_forward(layer):
+    return Names(inner=dense(layer.inner), outer=dense(layer.outer))
+
+
+def norm(layer):
+    return Names(gain=value(layer.gamma), bias=value(layer.beta))
+
+
+def block(layer):
+    return Names(feed_forward=feed_forward(layer.feed_forward), norm=norm(layer.norm))
+
+
+def key_value(layer):
+    p = Names(key=dense(layer.key), controller=dense(layer.query), f_a=feed_forward(layer.network))
+    if hasattr(layer, "reconstructer"):
+        p.f_r = feed_forward(layer.reconstructer)
+    return p
+
+
+def association(layer):
+    p = Names(key=dense(layer.key), residual=layer.residual)
+    if layer.residual:
+        p.norm, p.block = norm(layer.norm), block(layer.block)
+    return p
+
+
+def transducer(cell):
+    return Names(
+        E=value(cell.word_embedding.embeddings),
+        start=dense(cell.first_state),
+        attention=(soft if hasattr(cell.attention, "score") else key_value)(cell.attention),
+        lstm=lstm(cell.lstm),
+        f_c=dense(cell.classifier),
+    )
+
+
+def anet(cell):
+    p = transducer(cell)
+    p.encoder, p.second = association(cell.association), soft(cell.second_attention)
+    p.projection = dense(cell.projection)
+    p.between = block(cell.between_hops) if cell.residual else None
+    p.gate = dense(cell.gate) if cell.shortcut else None
     return p
