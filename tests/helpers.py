@@ -4,6 +4,7 @@ import keras
 import numpy as np
 
 from cosa_keras import CaptionModel, Decoding, Vocabulary
+from cosa_keras.cells import SATCell
 from cosa_keras.text.vocabulary import END, FIRST_WORD, START
 from cosa_keras.vision.identity import EncoderIdentity
 
@@ -29,6 +30,14 @@ def scramble(layer, seed=0, scale=0.6):
 
 def model_of(cell, vocabulary=VOCABULARY, encoder=ENCODER, seed=0):
     return scramble(CaptionModel(cell, vocabulary, encoder, Decoding(2, 6)), seed)
+
+
+def compiled(model, lr=0.02, **options):
+    """The model, compiled with a teacher if it needs one."""
+    if model.cell.needs_teacher:
+        options["teacher"] = model_of(SATCell(**SIZES), encoder=model.encoder, seed=5)
+    model.compile(keras.optimizers.Adam(lr), **options)
+    return model
 
 
 def make_batch(regions=(5, 2, 4), lengths=(3, 5, 1, 4), width=WIDTH, seed=0):

@@ -7,8 +7,8 @@ import tensorflow as tf
 
 from cosa_keras import Captioner, export, load_encoder, load_model
 
-from helpers import array, fit, gradients_of, loss_of, make_batch, step_through, tensors
-from zoo import RECIPES, compiled, tiny
+from helpers import array, compiled, fit, gradients_of, loss_of, make_batch, step_through, tensors
+from zoo import RECIPES, tiny
 
 
 @pytest.fixture(scope="module", params=RECIPES)

@@ -29,7 +29,7 @@ def name(request):
     return request.param
 
 
-def new(name, **changes):
+def new(name, /, **changes):
     return getattr(layers, name)(**{**SETTINGS[name], **changes})
 
 

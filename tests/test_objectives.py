@@ -11,9 +11,19 @@ from cosa_keras import CosaError, Vocabulary, load_model
 from cosa_keras.cells import CoSAFullCell, HardSATCell, SATCell, SupportiveCell
 
 from commands import train
-from helpers import SIZES, VOCABULARY, each_caption, fit, loss_of, make_batch, model_of, tensors
+from helpers import (
+    SIZES,
+    VOCABULARY,
+    compiled,
+    each_caption,
+    fit,
+    loss_of,
+    make_batch,
+    model_of,
+    tensors,
+)
 from reference import all_four, basics, supportive, weights
-from zoo import compiled, tiny
+from zoo import tiny
 
 SOFT = supportive.transducer(supportive.soft_look)
 KEY_VALUE = supportive.transducer(supportive.key_value_look)

@@ -24,6 +24,6 @@ def test_a_script_trains_captions_and_exports(script, scenes, tmp_path, capsys):
     assert f"caption='{found['caption'].numpy()[0].decode()}'" in shown
 
 
-def test_the_association_encoder_learns_to_find_pairs(capsys):
+def test_the_association_encoder_learns_to_find_neighbours(capsys):
     runpy.run_path(SCRIPTS / "set_classifier.py")["main"]()
     assert float(capsys.readouterr().out.split()[-1]) > 0.9

@@ -30,6 +30,9 @@ class _CellHolder(keras.layers.Layer):
         self.built = True
 
     def get_config(self) -> dict[str, Any]:
+        # Two holders share the cell. Keras marks an object as shared from its second
+        # serialisation on, and a nested config is copied too early to be marked afterwards.
+        keras.saving.serialize_keras_object(self.cell)
         cell = keras.saving.serialize_keras_object(self.cell)
         return {**super().get_config(), "cell": cell, "feature_width": self.feature_width}
 
