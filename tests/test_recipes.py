@@ -1,7 +1,9 @@
 import pytest
 
 from cosa_keras import CosaError
-from cosa_keras.training.recipe_loading import load_recipe
+from cosa_keras.training.recipe_loading import flatten, load_recipe
+
+from zoo import RECIPES, tiny
 
 
 def test_the_default_recipe_is_the_whole_of_cosa_net():
@@ -50,3 +52,18 @@ def test_a_wrong_file_is_named(tmp_path, text, message):
     (tmp_path / "mine.yaml").write_text(text)
     with pytest.raises(CosaError, match=message):
         load_recipe(str(tmp_path / "mine.yaml"))
+
+
+COSA_PAPER = {"cell.units": 1000, "cell.k": 12, "cell.threshold": 0.1, "min_count": 5}
+COSA_PAPER |= {"lr": 2e-4, "batch_size": 10, "epochs": 30, "beam": 2}
+SUPPORTIVE_PAPER = {"encoder": "vgg19", "grid": 14}
+
+
+@pytest.mark.parametrize("name", [name for name in RECIPES if name != "cosa-full"])
+def test_a_papers_recipe_is_the_same_model_at_the_papers_settings(name):
+    laptop, paper = (flatten(load_recipe(n).model_dump()) for n in (name, f"paper/{name}"))
+    stated = SUPPORTIVE_PAPER if name.startswith(("sat", "anet")) else COSA_PAPER
+    assert {key: paper[key] for key in stated} == stated
+    switches = ["cell.type", *(key for key, value in laptop.items() if isinstance(value, bool))]
+    assert [paper[key] for key in switches] == [laptop[key] for key in switches]
+    assert tiny(f"paper/{name}").count_params() == tiny(name).count_params()

@@ -1,6 +1,5 @@
 """The 15 recipes, at a tiny size."""
 
-
 from cosa_keras.training.recipe_loading import load_recipe
 from cosa_keras.training.train import build_model
 

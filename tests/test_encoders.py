@@ -1,0 +1,94 @@
+"""The pretrained encoders. tests/data/README.md says where the expected features are from."""
+
+import shutil
+from pathlib import Path
+
+import huggingface_hub
+import keras
+import numpy as np
+import pytest
+from PIL import Image
+
+from cosa_keras import Captioner, CosaError, load_encoder
+from cosa_keras.vision.backbones import BACKBONES
+
+from commands import mistake
+from zoo import tiny
+
+DATA = Path(__file__).parent / "data"
+PHOTO = DATA / "astronaut.jpg"
+
+
+def encode(encoder, photo=PHOTO):
+    (features,) = encoder.encode_files([photo])
+    return features.astype("float32")
+
+
+def distance(found, expected):
+    return np.linalg.norm(found - expected) / np.linalg.norm(expected)
+
+
+@pytest.mark.full
+@pytest.mark.parametrize(
+    ("name", "side"), [("siglip-base", 14), ("dinov2-small", 16), ("resnet50", 7), ("resnet18", 7)]
+)
+def test_features_agree_with_the_reference_implementation(name, side):
+    features = encode(load_encoder(name, side))
+    expected = np.load(DATA / "astronaut_features.npz")[name].astype("float32")
+    found = features[:, :: features.shape[1] // 32]
+    print(f"{name}: relative distance {distance(found, expected):.4f}")
+    assert distance(found, expected) < 0.03  # The resizes differ by up to one level.
+
+
+@pytest.mark.full
+def test_a_local_copy_stands_in_for_the_download_and_is_pooled_by_area(tmp_path):
+    shutil.copytree(BACKBONES["resnet18"].download(), tmp_path / "copy")
+    local = load_encoder(tmp_path / "copy", grid=1)
+    assert local.identity == load_encoder("resnet18", grid=1).identity
+    mean = encode(load_encoder("resnet18", grid=7)).mean(axis=0, keepdims=True)
+    assert distance(encode(local), mean) < 0.002
+
+    model = tiny("cosa", encoder=local.identity)
+    before = Captioner(model).caption(PHOTO)
+    shutil.rmtree(tmp_path / "copy")
+    assert Captioner(model).caption(PHOTO) == before
+
+
+@pytest.mark.full
+def test_vgg19_with_random_weights_agrees_with_keras_applications(tmp_path):
+    keras.utils.set_random_seed(0)
+    network = keras.applications.VGG19(include_top=False, weights=None)
+    for layer in network.layers[1:]:  # He's scale keeps the features within float16.
+        for kernel in layer.weights[:1]:
+            kernel.assign(keras.initializers.HeNormal()(kernel.shape))
+    network.save(tmp_path / "vgg19_weights_tf_dim_ordering_tf_kernels_notop.h5")
+    photo = Image.open(PHOTO).resize((224, 224))
+    photo.save(tmp_path / "photo.png")
+    pixels = keras.applications.vgg19.preprocess_input(np.array(photo, "float32")[None])
+    expected = keras.Model(network.input, network.get_layer("block5_conv4").output)(pixels)
+    found = encode(load_encoder(tmp_path, grid=14), tmp_path / "photo.png")
+    assert found.shape == (196, 512)
+    assert distance(found, np.reshape(expected, (196, 512))) < 0.002
+
+
+def test_with_no_network_the_message_says_how_to_give_a_folder(scenes, monkeypatch):
+    def offline(*_):
+        raise ConnectionError
+
+    monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", lambda *_: None)
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", offline)
+    message = mistake("extract", scenes)
+    assert "google/siglip-base-patch16-224" in message
+    assert "--encoder FOLDER" in message
+
+
+def test_a_folder_of_other_or_damaged_weights_is_named(tmp_path):
+    (tmp_path / "model.safetensors").write_bytes(b"cut")
+    (tmp_path / "config.json").write_text('{"model_type": "bert"}')
+    with pytest.raises(CosaError, match="holds none of the supported encoders"):
+        load_encoder(tmp_path)
+    (tmp_path / "config.json").write_text('{"architecture": "resnet18"}')
+    with pytest.raises(CosaError, match="does not hold the weights of resnet18"):
+        encode(load_encoder(tmp_path))
+    with pytest.raises(CosaError, match="from 1 to 7 for resnet18"):
+        load_encoder(tmp_path, grid=8)
