@@ -32,12 +32,22 @@ def distance(found, expected):
 @pytest.mark.parametrize(
     ("name", "side"), [("siglip-base", 14), ("dinov2-small", 16), ("resnet50", 7), ("resnet18", 7)]
 )
-def test_features_agree_with_the_reference_implementation(name, side):
-    features = encode(load_encoder(name, side))
+def test_features_agree_with_the_reference_implementation(name, side, tmp_path):
+    # The same pixels on both sides: the networks magnify the resizes' rounding to several percent.
+    Image.open(PHOTO).resize((224, 224), Image.Resampling.BICUBIC).save(tmp_path / "photo.png")
+    features = encode(load_encoder(name, side), tmp_path / "photo.png")
     expected = np.load(DATA / "astronaut_features.npz")[name].astype("float32")
     found = features[:, :: features.shape[1] // 32]
     print(f"{name}: relative distance {distance(found, expected):.4f}")
-    assert distance(found, expected) < 0.03  # The resizes differ by up to one level.
+    assert distance(found, expected) < 0.002
+
+
+def test_the_resize_agrees_with_that_of_the_reference_implementations():
+    expected = np.array(Image.open(PHOTO).resize((224, 224), Image.Resampling.BICUBIC), int)
+    errors = np.abs(
+        load_encoder("patches", 28).resize(np.array(Image.open(PHOTO))).numpy() - expected
+    )
+    assert np.mean(errors <= 1) > 0.995
 
 
 @pytest.mark.full

@@ -8,6 +8,7 @@ from typing import Any
 import keras
 
 from cosa_keras.errors import CosaError
+from cosa_keras.vision.dinov2 import shrink_positions
 from cosa_keras.vision.sources import HubSource, KerasSource, Source
 
 IMAGE_SIZE = 224
@@ -35,6 +36,7 @@ def _load_preset(folder: Path, **settings: Any) -> keras.Model:
 
 def _load_dinov2(folder: Path) -> keras.Model:
     backbone = _load_preset(folder, apply_layernorm=True)
+    shrink_positions(backbone.embeddings)
     return keras.Model(backbone.input["images"], backbone.output[:, 1:])  # No class token.
 
 
