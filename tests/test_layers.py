@@ -139,6 +139,27 @@ def test_it_is_saved_with_its_precision_and_loads_in_safe_mode(name, policy, tmp
         np.testing.assert_allclose(found, near, atol=0.1)
 
 
+@pytest.mark.parametrize(("policy", "given"), [("float32", "float64"), ("bfloat16", "float32")])
+def test_inputs_of_another_float_type_are_taken(name, policy, given):
+    x = {key: a.astype(given) if a.dtype == "float32" else a for key, a in sample().items()}
+    outputs = apply(new(name, dtype=policy), tensors(x))
+    assert {str(array(output).dtype) for output in outputs} == {"float32"}
+
+
+def test_a_frozen_layer_has_no_trainable_weight_until_it_is_thawed(name, tmp_path):
+    functional(new(name, trainable=False, name="it")).save(tmp_path / "model.keras")
+    model = keras.saving.load_model(tmp_path / "model.keras")
+    assert model.trainable_weights == []
+    model.get_layer("it").trainable = True
+    assert len(model.trainable_weights) == len(model.weights) > 0
+
+
+def test_the_association_encoder_runs_over_time():
+    layer, regions = new("AssociationEncoder"), sample()["regions"]
+    frames = keras.layers.TimeDistributed(layer)(regions[None])
+    np.testing.assert_allclose(array(frames)[0], array(layer(regions)), atol=1e-5)
+
+
 def test_the_association_encoder_passes_its_mask_on():
     regions, x = keras.Input((None, WIDTH)), sample()
     encoded = new("AssociationEncoder")(keras.layers.Masking()(regions))

@@ -44,6 +44,20 @@ def test_it_trains_with_dropout_and_reloads_with_one_cell(tmp_path):
     np.testing.assert_array_equal(array(reloaded(INPUTS)), array(model(INPUTS)))
 
 
+def test_it_runs_inside_a_subclassed_model():
+    class Subclassed(keras.Model):
+        def __init__(self, cell):
+            super().__init__()
+            self.rnn = keras.layers.RNN(RNNAdapter(cell, WIDTH), return_sequences=True)
+
+        def call(self, inputs):
+            return self.rnn(inputs[2], initial_state=self.rnn.cell.initial_state(*inputs[:2]))
+
+    cell = tiny("cosa").cell
+    expected = np.stack([array(r.words.log_probs()) for r in step_through(cell, BATCH)], axis=1)
+    np.testing.assert_allclose(Subclassed(cell).predict_on_batch(INPUTS), expected, atol=1e-5)
+
+
 def test_half_precision_and_a_missing_initial_state_are_refused():
     with pytest.raises(CosaError, match="must be in float32"):
         RNNAdapter(CoSACell(**SIZES, dtype="mixed_bfloat16"), WIDTH)

@@ -41,6 +41,12 @@ def test_a_finished_beam_keeps_its_score_while_others_go_on():
     assert chain(table, beam=3) == ([END, PAD, PAD, PAD], 0.3, True)
 
 
+def test_a_finished_caption_that_is_pushed_out_of_the_beam_still_wins():
+    table = {START: {END: 0.3, A: 0.7}, A: {B: 0.5, C: 0.5}, B: {END: 0.4}, C: {END: 0.4}}
+    assert chain(table, beam=2) == ([END, PAD, PAD, PAD], 0.3, True)
+    assert chain(table, beam=2, length=2) == ([END, PAD], 0.3, True)
+
+
 def test_padding_start_and_unknown_are_never_emitted():
     table = {START: {PAD: 0.3, START: 0.3, UNKNOWN: 0.3, A: 0.1}, A: {UNKNOWN: 0.8, END: 0.2}}
     assert chain(table, beam=2) == ([A, END, PAD, PAD], 0.02, True)

@@ -5,11 +5,12 @@ from typing import Any, NamedTuple
 import keras
 from keras import ops
 
+from cosa_keras.errors import CosaError
 from cosa_keras.layers.base import Layer
 from cosa_keras.layers.checks import check_count, check_number, check_shape
 from cosa_keras.layers.mixture import Mixture, Word
-from cosa_keras.layers.numerics import Shape, Tensor, widen, zero_padding
-from cosa_keras.layers.randomness import Seed, dropout, fold
+from cosa_keras.layers.numerics import Shape, Tensor, zero_padding
+from cosa_keras.layers.randomness import Seed, dropout, fold, generator
 
 Tensors = dict[str, Tensor]
 
@@ -43,7 +44,7 @@ class Cell(Layer):
     `prepare` runs once an image. Then `predict` and `advance` alternate, and whoever drives the
     cell chooses the word between them. Constants and state are dicts of tensors with the batch as
     their first axis; the driver repeats, reorders and drops their rows. `seed` is an int32 [2]
-    tensor in training and None otherwise: draw random numbers only from it.
+    tensor in training and None otherwise: draw only from it, by `drop` or `random_seed`.
 
     Args:
         vocabulary_size: `len(vocabulary)`.
@@ -74,8 +75,7 @@ class Cell(Layer):
             self.vocabulary_size,
             self.embedding_units,
             embeddings_initializer=keras.initializers.RandomNormal(stddev=1.0),
-            name="word_embedding",
-            dtype=self.variable_dtype,
+            **{**self.part("word_embedding"), "dtype": self._wide_dtype},
         )
 
     def create(self) -> None:
@@ -110,25 +110,44 @@ class Cell(Layer):
         """`prepare`, from features as an encoder gives them."""
         check_shape("features", features.shape, images=None, regions=None, width=self.feature_width)
         check_shape("mask", mask.shape, images=features.shape[0], regions=features.shape[1])
-        features = standardise(features, mask, self.variable_dtype)
+        features = standardise(features, mask, self._wide_dtype)
         return self.prepare(features, ops.cast(mask, "bool"), seed)
 
     def embed(self, words: Tensor, seed: Seed) -> Tensor:
         """The words' embeddings, after ReLU and dropout."""
-        return self.drop(ops.relu(widen(self.word_embedding(words))), seed, site=0)
+        return self.drop(ops.relu(self.word_embedding(words)), seed, site=0)
 
     def drop(self, x: Tensor, seed: Seed, site: int) -> Tensor:
         """Dropout. Give each use in a step its own `site`, from 1 up."""
         return dropout(x, self.dropout, fold(seed, site))
 
+    def random_seed(self, seed: Tensor, site: int) -> keras.random.SeedGenerator:
+        """The `seed` argument for one draw of `keras.random`. Sites are shared with `drop`."""
+        return generator(fold(seed, site))
+
     def build(self, features_shape: Shape) -> None:
-        """Make the weights of all sublayers, by running one step."""
+        """Make the weights of all sublayers, by running one step and its loss."""
         check_shape("features", features_shape, images=None, regions=None, width=None)
         self.feature_width = features_shape[-1] or 0
         self.create()
         words = ops.zeros((1,), "int32")
-        constants, state = self.start(
-            ops.zeros((1, 1, self.feature_width)), ops.ones((1, 1), "bool")
-        )
+        features = ops.zeros((1, 1, self.feature_width), self._wide_dtype)
+        mask = ops.ones((1, 1), "bool")
+        constants, state = self.start(features, mask)
         readout = self.predict(constants, state, words, None)
-        self.advance(constants, readout, readout.words.choose(words))
+        word = readout.words.choose(words)
+        self.advance(constants, readout, word)
+        notes = {**readout.notes, "log_probs": word.log_prob, "word_loss": -word.log_prob}
+        trace = {name: ops.expand_dims(x, 1) for name, x in notes.items()}
+        trace |= {"real": mask, "mask": mask}
+        if self.needs_teacher:
+            trace["support"] = features
+        if unweighted := self.loss_terms(trace, False).keys() - self.loss_weights().keys():
+            raise CosaError(
+                f"`loss_weights` of {type(self).__name__} must have each of its `loss_terms`. "
+                f"Missing: {', '.join(sorted(unweighted))}."
+            )
+        if not self.trainable:
+            # The setter reaches stock sublayers too, but only when the value changes.
+            self.trainable = True
+            self.trainable = False

@@ -86,11 +86,12 @@ class RNNAdapter(_CellHolder):
         self._layout = _Layout(sample)
         self.state_size = [1, 2, *(x.shape[-1] for x in keras.tree.flatten(sample))]
         self.output_size = cell.vocabulary_size
+        self._initial_state = InitialState(cell, feature_width)
 
     def initial_state(self, features: Tensor, mask: Tensor, training: bool | None = None) -> Any:
         """The RNN's `initial_state`, from features [batch, regions, width] and their mask."""
         options = {} if training is None else {"training": training}
-        return InitialState(self.cell, self.feature_width)(features, mask, **options)
+        return self._initial_state(features, mask, **options)
 
     def get_initial_state(self, batch_size: Tensor = None) -> None:
         raise CosaError("Call the RNN with `initial_state=adapter.initial_state(features, mask)`.")

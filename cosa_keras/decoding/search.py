@@ -59,12 +59,14 @@ def search(stepper: Stepper, images: int | Tensor, decoding: Decoding) -> Found:
     beam, length = decoding.beam, decoding.max_length
     first_rows = ops.expand_dims(ops.arange(images, dtype="int32") * beam, 1)
 
-    def unfinished(step: Tensor, state: Any, previous: Tensor, beams: Found) -> Tensor:
-        # Scores only fall, so once an image's best beam has ended, no other can overtake it.
-        best_has_ended = ops.reshape(beams.finished, (-1, beam))[:, 0]
-        return ops.logical_and(step < length, ops.logical_not(ops.all(best_has_ended)))
+    def unfinished(step: Tensor, state: Any, previous: Tensor, beams: Found, kept: Found) -> Tensor:
+        # Scores only fall, so a beam that is behind a finished caption can't overtake it.
+        leaders = ops.reshape(beams.log_prob, (-1, beam))[:, 0]
+        return ops.logical_and(step < length, ops.any(leaders > kept.log_prob))
 
-    def extend(step: Tensor, state: Any, previous: Tensor, beams: Found) -> tuple[Any, ...]:
+    def extend(
+        step: Tensor, state: Any, previous: Tensor, beams: Found, kept: Found
+    ) -> tuple[Any, ...]:
         log_probs, readout = stepper.predict(state, previous)
         size = log_probs.shape[-1]
         totals = ops.expand_dims(beams.log_prob, 1) + _allowed(log_probs, beams.finished)
@@ -76,7 +78,13 @@ def search(stepper: Stepper, images: int | Tensor, decoding: Decoding) -> Found:
         here = ops.equal(ops.arange(length, dtype="int32"), step)
         words = ops.where(here, ops.expand_dims(ids, 1), beams.words)
         finished = ops.logical_or(beams.finished, ops.equal(ids, END))
-        return step + 1, stepper.advance(readout, ids), ids, Found(words, log_prob, finished)
+        beams = Found(words, log_prob, finished)
+        # Kept apart, since live beams can push a finished one out and then end below it.
+        ended = beams._replace(log_prob=fill(finished, log_prob, LOG_ZERO))
+        likeliest = ops.argmax(ops.reshape(ended.log_prob, (images, beam)), axis=1)
+        ended = take_rows(ended, first_rows[:, 0] + likeliest)
+        kept = _either(ended.log_prob > ops.maximum(kept.log_prob, LOG_ZERO / 2), ended, kept)
+        return step + 1, stepper.advance(readout, ids), ids, beams, kept
 
     rows = images * beam
     # The beams of an image start alike, so only the first is live.
@@ -86,13 +94,15 @@ def search(stepper: Stepper, images: int | Tensor, decoding: Decoding) -> Found:
         fill(live, ops.zeros((rows,), "float32"), LOG_ZERO),
         ops.zeros((rows,), "bool"),
     )
-    loop = (ops.array(0, "int32"), stepper.state, ops.full((rows,), START, "int32"), start)
-    beams = ops.while_loop(unfinished, extend, loop)[-1]
+    none = take_rows(start._replace(log_prob=start.log_prob + LOG_ZERO), first_rows[:, 0])
+    loop = (ops.array(0, "int32"), stepper.state, ops.full((rows,), START, "int32"), start, none)
+    *_, beams, kept = ops.while_loop(unfinished, extend, loop)
+    return _either(kept.finished, kept, take_rows(beams, first_rows[:, 0]))
 
-    ended = ops.logical_and(beams.finished, beams.log_prob > LOG_ZERO / 2)
-    ranks = fill(ops.reshape(ended, (-1, beam)), ops.reshape(beams.log_prob, (-1, beam)), LOG_ZERO)
-    found: Found = take_rows(beams, first_rows[:, 0] + ops.argmax(ranks, axis=1))
-    return found
+
+def _either(condition: Tensor, where_true: Found, otherwise: Found) -> Found:
+    conditions = (ops.expand_dims(condition, 1), condition, condition)
+    return Found(*map(ops.where, conditions, where_true, otherwise))
 
 
 def _allowed(log_probs: Tensor, finished: Tensor) -> Tensor:

@@ -7,7 +7,7 @@ from keras import ops
 from cosa_keras.layers.base import Layer, built, register
 from cosa_keras.layers.checks import check_count, check_flag, check_mask, check_shape
 from cosa_keras.layers.feed_forward import ResidualBlock, layer_norm
-from cosa_keras.layers.numerics import Shape, Tensor, masked_log_softmax, widen, zero_padding
+from cosa_keras.layers.numerics import Shape, Tensor, masked_log_softmax, zero_padding
 
 
 @register
@@ -65,7 +65,7 @@ class AssociationEncoder(Layer):
 
     def encode(self, regions: Tensor, mask: Tensor | None) -> tuple[Tensor, Tensor]:
         """The self-attended memory, and the self keys, which the decoder's second hop scores."""
-        regions = zero_padding(widen(regions), mask)
+        regions = zero_padding(self._wide(regions), mask)
         keys = self.key(regions)
         scores = ops.matmul(keys, ops.swapaxes(keys, 1, 2)) * self.attention_units**-0.5
         columns = None if mask is None else ops.expand_dims(mask, 1)
@@ -78,3 +78,6 @@ class AssociationEncoder(Layer):
         check_shape("regions", regions.shape, batch=None, regions=None, width=self.width)
         check_mask("mask", mask, regions.shape)
         return self.encode(regions, mask)[0]
+
+    def compute_output_shape(self, regions_shape: Shape) -> Shape:
+        return regions_shape

@@ -6,7 +6,7 @@ from keras import ops
 
 from cosa_keras.layers.base import Layer
 from cosa_keras.layers.checks import check_count, check_regions_and_hidden
-from cosa_keras.layers.numerics import Shape, Tensor, weighted_sum, widen, zero_padding
+from cosa_keras.layers.numerics import Shape, Tensor, weighted_sum, zero_padding
 
 
 class Attention(Layer):
@@ -37,7 +37,7 @@ class Attention(Layer):
     def _look(self, regions: Tensor, hidden: Tensor, mask: Tensor | None) -> tuple[Tensor, Tensor]:
         """The regions with clean padding, and log alpha."""
         check_regions_and_hidden(regions.shape, hidden.shape, mask, self.width, self.hidden_width)
-        regions = zero_padding(widen(regions), mask)
+        regions = zero_padding(self._wide(regions), mask)
         return regions, self.log_weights(self.keys(regions), hidden, mask)
 
     def compute_mask(self, inputs: Any, previous_mask: Any) -> None:

@@ -44,5 +44,5 @@ class ResidualBlock(Layer):
 
 def layer_norm(owner: Layer, shape: Shape) -> keras.layers.LayerNormalization:
     """A built normalisation that never works in half precision."""
-    norm = keras.layers.LayerNormalization(epsilon=1e-6, name="norm", dtype=owner.variable_dtype)
-    return built(norm, shape)
+    settings = {**owner.part("norm"), "dtype": owner._wide_dtype}
+    return built(keras.layers.LayerNormalization(epsilon=1e-6, **settings), shape)

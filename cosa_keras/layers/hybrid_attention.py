@@ -20,7 +20,6 @@ from cosa_keras.layers.numerics import (
     fill,
     masked_log_softmax,
     weighted_sum,
-    widen,
     zero_padding,
 )
 from cosa_keras.layers.randomness import Seed, dropout
@@ -158,13 +157,13 @@ class HybridAttention(Layer):
         regions_mask: Tensor | None = None,
     ) -> Tensor | tuple[Tensor, Tensor]:
         self._check(regions, hidden, attention, words, regions_mask)
-        attention = widen(attention)
+        attention = self._wide(attention)
         real = (
             attention > 0 if regions_mask is None else ops.logical_and(attention > 0, regions_mask)
         )
         log_alpha = masked_log_softmax(ops.log(fill(real, attention, 1.0)), real)
-        prepared = self.prepare(zero_padding(regions, regions_mask))
-        mixture, top = self.predict(prepared, widen(hidden), log_alpha)
+        prepared = self.prepare(zero_padding(self._wide(regions), regions_mask))
+        mixture, top = self.predict(prepared, self._wide(hidden), log_alpha)
         if words is None:
             return mixture.log_probs()
         word = mixture.choose(ops.cast(words, "int32"))

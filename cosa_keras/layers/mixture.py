@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from keras import ops
 
-from cosa_keras.layers.numerics import Tensor, weighted_sum
+from cosa_keras.layers.numerics import Tensor, weighted_sum, widen
 from cosa_keras.layers.randomness import categorical, fold
 
 
@@ -28,6 +28,7 @@ class Mixture(NamedTuple):
     @classmethod
     def single(cls, logits: Tensor) -> "Mixture":
         """A plain softmax over `logits` [batch, vocabulary]."""
+        logits = widen(logits)
         return cls(ops.zeros_like(ops.stop_gradient(logits[:, :1])), ops.expand_dims(logits, 1))
 
     def log_probs(self) -> Tensor:

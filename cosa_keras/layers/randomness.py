@@ -25,16 +25,21 @@ class _Given(keras.random.SeedGenerator):
         return self.given
 
 
+def generator(seed: Tensor) -> keras.random.SeedGenerator:
+    """The seed as `keras.random` takes it."""
+    return _Given(seed)
+
+
 def dropout(x: Tensor, rate: float, seed: Seed) -> Tensor:
     if seed is None or rate == 0:
         return x
-    return keras.random.dropout(x, rate, seed=_Given(seed))
+    return keras.random.dropout(x, rate, seed=generator(seed))
 
 
 def uniform(rows: int | Tensor, seed: Tensor) -> Tensor:
-    return keras.random.uniform((rows,), seed=_Given(seed))
+    return keras.random.uniform((rows,), seed=generator(seed))
 
 
 def categorical(logits: Tensor, seed: Tensor) -> Tensor:
     """One int32 index for each row of [batch, classes]."""
-    return keras.random.categorical(ops.stop_gradient(logits), 1, seed=_Given(seed))[:, 0]
+    return keras.random.categorical(ops.stop_gradient(logits), 1, seed=generator(seed))[:, 0]

@@ -4,10 +4,11 @@ from typing import Any, NamedTuple
 
 from keras import ops
 
+from cosa_keras.errors import CosaError
 from cosa_keras.layers.additive_score import AdditiveScore
 from cosa_keras.layers.base import Layer, built, register
 from cosa_keras.layers.checks import check_count, check_flag, check_regions_and_hidden, check_shape
-from cosa_keras.layers.numerics import Shape, Tensor, weighted_sum, widen, zero_padding
+from cosa_keras.layers.numerics import Shape, Tensor, weighted_sum, zero_padding
 
 
 class MemoryKeys(NamedTuple):
@@ -107,10 +108,10 @@ class StaticDynamicMemory(Layer):
         regions_mask: Tensor | None = None,
     ) -> tuple[Tensor, Tensor, Tensor]:
         if not self.readable:
-            raise ValueError("With `readable=False` there is no alpha: use `keys` and `write`.")
+            raise CosaError("With `readable=False` there is no alpha: use `keys` and `write`.")
         self._check(regions, hidden, memory, regions_mask)
-        regions = zero_padding(widen(regions), regions_mask)
-        memory = regions if memory is None else zero_padding(widen(memory), regions_mask)
+        regions = zero_padding(self._wide(regions), regions_mask)
+        memory = regions if memory is None else zero_padding(self._wide(memory), regions_mask)
         keys = self.keys(memory)
         alpha = ops.exp(self.read(keys, hidden, regions_mask))
         return weighted_sum(alpha, regions), alpha, self.write(memory, keys, hidden, regions_mask)
