@@ -11,7 +11,11 @@ from helpers import array, compiled, fit, gradients_of, loss_of, make_batch, ste
 from zoo import RECIPES, tiny
 
 
-@pytest.fixture(scope="module", params=RECIPES)
+def every_recipe(*quick):
+    return [n if n in quick else pytest.param(n, marks=pytest.mark.full) for n in RECIPES]
+
+
+@pytest.fixture(scope="module", params=every_recipe("cosa", "sat-kvsa", "anet"))
 def name(request):
     return request.param
 
@@ -106,10 +110,7 @@ def test_it_reloads_and_exports_with_the_same_captions(name, scenes, tmp_path):
 
 
 @pytest.mark.parametrize("precision", ["mixed_float16", "mixed_bfloat16"])
-@pytest.mark.parametrize(
-    "recipe",
-    [n if n in ("cosa", "anet") else pytest.param(n, marks=pytest.mark.full) for n in RECIPES],
-)
+@pytest.mark.parametrize("recipe", every_recipe("cosa"))
 def test_half_precision_trains_and_is_kept_by_the_keras_loader(recipe, precision, tmp_path):
     model, batch = compiled(tiny(recipe, f"precision={precision}")), make_batch()
     scaled = isinstance(model.optimizer, keras.optimizers.LossScaleOptimizer)
