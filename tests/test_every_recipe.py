@@ -7,7 +7,7 @@ import pytest
 from cosa_keras import Captioner, load_data
 from cosa_keras.data.scenes import write_scenes
 
-from commands import cosa, json_lines
+from commands import cosa, json_lines, sets
 from scene_scores import share_right
 from zoo import RECIPES
 
@@ -32,7 +32,8 @@ def fifty_photos(real_data, tmp_path_factory):
 
 def test_it_learns_the_scenes(name, all_scenes, tmp_path):
     (tmp_path / "scenes.yaml").write_text(f"extends: [{name}, shared/scenes]")
-    cosa("train", tmp_path / "scenes.yaml", "--data", all_scenes, "--out", tmp_path)
+    longer = sets("epochs=36", "lr_decay.epochs=12") if name == "sat-hard" else []  # REINFORCE.
+    cosa("train", tmp_path / "scenes.yaml", "--data", all_scenes, "--out", tmp_path, *longer)
     unseen = load_data(all_scenes).split("test").examples
     captions = [result.caption for result in Captioner(tmp_path).caption(e.path for e in unseen)]
     right = share_right(captions, unseen)
