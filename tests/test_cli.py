@@ -128,3 +128,4 @@ def test_each_export_is_the_next_version(run, tmp_path):
     (tmp_path / "notes").mkdir()
     cosa("export", run, tmp_path, "--beam", "1")
     assert sorted(path.name for path in tmp_path.iterdir()) == ["10", "9", "notes"]
+    assert "holds exports" in mistake("export", tmp_path, tmp_path)

@@ -136,7 +136,7 @@ def test_in_the_graph_a_bad_photo_fails_only_its_own_row():
 
 
 def test_a_folders_photos_are_found_without_its_debris(tmp_path):
-    for name in ("a.JPG", "deep/b.tiff", "._a.JPG", "__MACOSX/c.jpg", "Thumbs.db"):
+    for name in ("a.JPG", "c.HEIC", "deep/b.tiff", "._a.JPG", "__MACOSX/c.jpg", "Thumbs.db"):
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).touch()
-    assert find_photos(tmp_path) == [tmp_path / "a.JPG", tmp_path / "deep/b.tiff"]
+    assert find_photos(tmp_path) == [tmp_path / n for n in ("a.JPG", "c.HEIC", "deep/b.tiff")]

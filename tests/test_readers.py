@@ -122,6 +122,11 @@ def test_a_file_that_is_not_utf8_is_refused_with_its_line(tmp_path):
         load_data(tmp_path / "c.txt")
 
 
+def test_karpathys_sentences_may_be_plain_text(tmp_path):
+    write(tmp_path / "captions.json", {"images": [{"filename": "a.jpg", "sentences": ["A dog"]}]})
+    assert load_data(tmp_path).captions == ["A dog"]
+
+
 def test_a_folder_must_hold_one_annotation_file(tmp_path):
     with pytest.raises(CosaError, match="holds no annotation file"):
         load_data(tmp_path)

@@ -37,14 +37,19 @@ def test_a_beam_finds_what_greedy_search_misses():
 
 
 def test_a_finished_beam_keeps_its_score_while_others_go_on():
-    table = {START: {END: 0.3, A: 0.7}, A: {B: 1.0}, B: {C: 0.4, A: 0.3}, C: {END: 1.0}}
-    assert chain(table, beam=3) == ([END, PAD, PAD, PAD], 0.3, True)
+    table = {START: {A: 1.0}, A: {END: 0.3, B: 0.7}, B: {C: 0.4, A: 0.3}, C: {END: 1.0}}
+    assert chain(table, beam=3) == ([A, END, PAD, PAD], 0.3, True)
 
 
 def test_a_finished_caption_that_is_pushed_out_of_the_beam_still_wins():
-    table = {START: {END: 0.3, A: 0.7}, A: {B: 0.5, C: 0.5}, B: {END: 0.4}, C: {END: 0.4}}
-    assert chain(table, beam=2) == ([END, PAD, PAD, PAD], 0.3, True)
-    assert chain(table, beam=2, length=2) == ([END, PAD], 0.3, True)
+    table = {START: {A: 1.0}, A: {END: 0.3, B: 0.7}, B: {B: 0.5, C: 0.5}, C: {END: 0.4}}
+    assert chain(table, beam=2) == ([A, END, PAD, PAD], 0.3, True)
+    assert chain(table, beam=2, length=3) == ([A, END, PAD], 0.3, True)
+
+
+def test_a_caption_is_never_empty():
+    table = {START: {END: 0.9, A: 0.1}, A: {END: 1.0}}
+    assert chain(table, beam=2) == ([A, END, PAD, PAD], 0.1, True)
 
 
 def test_padding_start_and_unknown_are_never_emitted():
@@ -68,7 +73,7 @@ def test_a_wide_beam_equals_brute_force(seed):
     captions = np.array(
         [
             [*words, END, *[PAD] * (length - 1 - count)]
-            for count in range(length)
+            for count in range(1, length)
             for words in itertools.product((A, B, C), repeat=count)
         ],
         "int32",

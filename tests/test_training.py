@@ -62,8 +62,16 @@ def test_evaluate_gives_the_score_that_validation_saw(run, scenes, tmp_path):
 
 def test_a_finished_run_is_left_alone(run, scenes, tmp_path):
     copy = shutil.copytree(run, tmp_path / "run")
-    assert "Nothing to train" in train(scenes, copy, "epochs=2").stderr
-    assert (copy / "model.keras").read_bytes() == (run / "model.keras").read_bytes()
+    assert "Nothing to train" in train(scenes, copy, "epochs=1").stderr
+    for name in ("model.keras", "recipe.yaml"):
+        assert (copy / name).read_bytes() == (run / name).read_bytes()
+
+
+def test_it_says_what_it_leaves_out_and_when_the_model_is_untrained(scenes, tmp_path):
+    messages = train(scenes, tmp_path, "epochs=0", "min_count=60").stderr
+    assert "6 photos are held out" in messages
+    assert "--set min_count=1" in messages
+    assert "untrained" in messages
 
 
 def test_a_run_resumes_under_another_precision(run, scenes, tmp_path):
@@ -78,7 +86,7 @@ def test_other_settings_or_data_are_refused_and_overwrite_nothing(run, scenes, t
     assert "lr was 0.005 and is now 0.1" in train(scenes, copy, "lr=0.1", status=2).stderr
     annotations = shutil.copytree(scenes, tmp_path / "data") / "dataset.json"
     annotations.write_text(annotations.read_text().replace("red", "pink"))
-    assert "train was 40 photos" in train(annotations, copy, status=2).stderr
+    assert "`train` was 40 photos" in train(annotations, copy, status=2).stderr
     for name in ("model.keras", "state.npz", "recipe.yaml", "run.json"):
         assert (copy / name).read_bytes() == (run / name).read_bytes()
 

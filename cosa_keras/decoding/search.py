@@ -69,7 +69,7 @@ def search(stepper: Stepper, images: int | Tensor, decoding: Decoding) -> Found:
     ) -> tuple[Any, ...]:
         log_probs, readout = stepper.predict(state, previous)
         size = log_probs.shape[-1]
-        totals = ops.expand_dims(beams.log_prob, 1) + _allowed(log_probs, beams.finished)
+        totals = ops.expand_dims(beams.log_prob, 1) + _allowed(log_probs, beams.finished, step)
         best, places = ops.top_k(ops.reshape(totals, (images, beam * size)), beam)
         log_prob, ids = ops.reshape(best, (rows,)), ops.reshape(places % size, (rows,))
         if beam > 1:
@@ -105,10 +105,10 @@ def _either(condition: Tensor, where_true: Found, otherwise: Found) -> Found:
     return Found(*map(ops.where, conditions, where_true, otherwise))
 
 
-def _allowed(log_probs: Tensor, finished: Tensor) -> Tensor:
-    """A live beam may take a word or end. A finished one is frozen: it pads, at no cost."""
+def _allowed(log_probs: Tensor, finished: Tensor, step: Tensor) -> Tensor:
+    """A live beam may take a word or, once it has one, end. A finished one pads, at no cost."""
     ids = ops.arange(log_probs.shape[-1], dtype="int32")
-    emitted = ops.logical_or(ids >= FIRST_WORD, ops.equal(ids, END))
+    emitted = ops.logical_or(ids >= FIRST_WORD, ops.logical_and(ops.equal(ids, END), step > 0))
     live = fill(emitted, ops.cast(log_probs, "float32"), LOG_ZERO)
     frozen = fill(ops.equal(ids, PAD), ops.zeros_like(ids, "float32"), LOG_ZERO)
     return ops.where(ops.expand_dims(finished, 1), frozen, live)

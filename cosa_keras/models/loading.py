@@ -19,6 +19,8 @@ def model_file(path: PathLike) -> Path:
 def load_model(path: PathLike) -> CaptionModel:
     """Load a `.keras` file, or a run folder's, for use: uncompiled, and in float32 on a CPU."""
     file = model_file(path)
+    if not file.is_file() and any(Path(path).glob("[0-9]*/saved_model.pb")):
+        raise CosaError(f"{path} holds exports, which are for serving. Give the run folder.")
     if not file.is_file():
         raise CosaError(f"There is no model at {file}. `cosa train` writes RUN/model.keras.")
     if file.suffix != ".keras" or not zipfile.is_zipfile(file):

@@ -1,5 +1,6 @@
 """Words and their ids."""
 
+import logging
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
@@ -10,6 +11,9 @@ from cosa_keras.text.tokenizer import Tokenizer
 
 PAD, START, END, UNKNOWN = range(4)
 FIRST_WORD = 4
+_MANY_UNKNOWN = 0.1
+
+log = logging.getLogger(__name__)
 
 
 class Vocabulary:
@@ -34,8 +38,15 @@ class Vocabulary:
         kept = sorted((-count, word) for word, count in counts.items() if count >= min_count)
         if not kept:
             raise CosaError(
-                f"No word occurs {min_count} times in the {len(captions)} training captions. "
-                "Add captions, or lower `min_count`."
+                f"No word occurs {min_count} times in the training captions. "
+                "Add captions, or lower `min_count`, as in --set min_count=1."
+            )
+        unknown = sum(count for count in counts.values() if count < min_count) / counts.total()
+        if unknown > _MANY_UNKNOWN:
+            log.warning(
+                "%.0f%% of the captions' words occur fewer than %d times, and can't be learned. "
+                "With so few captions, lower `min_count`, as in --set min_count=1.",
+                *(100 * unknown, min_count),
             )
         return cls(word for _, word in kept)
 

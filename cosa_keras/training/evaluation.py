@@ -8,6 +8,7 @@ from cosa_keras.captioner import Captioner
 from cosa_keras.data.dataset import Dataset
 from cosa_keras.data.extraction import extract
 from cosa_keras.data.results import write_results
+from cosa_keras.errors import CosaError
 from cosa_keras.files import PathLike
 from cosa_keras.metrics.scores import score
 
@@ -30,4 +31,9 @@ def evaluate(
     pairs = [(c, e.captions) for c, e in zip(captions, features.data, strict=True) if e.captions]
     if len(pairs) < len(captions):
         log.warning("%d photos have no references and are not scored.", len(captions) - len(pairs))
+    if len(pairs) == 1:
+        raise CosaError(
+            "The split has one photo with references, and scoring needs two or more. "
+            "Choose another --split, or add photos."
+        )
     return score(*zip(*pairs, strict=True)) if pairs else {}

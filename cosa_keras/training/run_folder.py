@@ -98,7 +98,7 @@ class RunFolder:
         if self.started:
             old = read_json(self._record)["data"]
             self._refuse(
-                [f"{k} was {old[k]} and is now {data[k]}" for k in data if old[k] != data[k]]
+                [f"`{k}` was {old[k]} and is now {data[k]}" for k in data if old[k] != data[k]]
             )
         else:
             versions = {name: version(name) for name in ("keras", "tensorflow", "numpy")}
@@ -110,6 +110,10 @@ class RunFolder:
                 "versions": versions,
             }
             write_json(self._record, record)
+
+    def save_recipe(self, recipe: Recipe, progress: Progress) -> None:
+        """With no fewer epochs than are done, so that it always reproduces the run."""
+        recipe = recipe.model_copy(update={"epochs": max(recipe.epochs, progress.epoch)})
         write_text(self._recipe, yaml.safe_dump(recipe.model_dump(), sort_keys=False))
 
     def save_model(self, model: CaptionModel) -> None:
@@ -141,7 +145,7 @@ class RunFolder:
         if changes:
             raise CosaError(
                 f"{self.path} holds a run with other settings or data: "
-                f"{first_few(changes, separator='; ')}. Undo the change, or choose another --out."
+                f"{first_few(changes, separator='; ')}. Choose another --out, or undo the change."
             )
 
 

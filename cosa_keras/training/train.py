@@ -38,6 +38,8 @@ def train(
     skip_bad: bool = False,
 ) -> Progress:
     """Extract what is missing and train into the folder `out`, or resume the run that is there."""
+    if held_out := len(data.split("test")):
+        log.info("%d photos are held out for `cosa evaluate`, as the test split.", held_out)
     data = _captioned(data.split("train", "val"))
     run = RunFolder(Path(out))
     with run.locked():
@@ -123,6 +125,7 @@ def _fit(
     steps = -(-len(training) // recipe.batch_size)
     _compile(model, recipe, steps, teacher)
     progress = run.restore(model)
+    run.save_recipe(recipe, progress)
     log.info("Device: %s. Precision: %s.", (gpu_names() or ["CPU"])[0], model.dtype_policy.name)
     log.info(
         "%d training and %d validation photos, %d words, %s weights.",
@@ -131,6 +134,7 @@ def _fit(
     if progress.epoch >= recipe.epochs:
         log.info("Nothing to train: %d epochs are done. --set epochs=N goes on.", progress.epoch)
         if not run.model.exists() and not progress.epoch:
+            log.warning("The model that is saved is untrained.")
             run.save_model(model)
         return progress
     if progress.epoch:

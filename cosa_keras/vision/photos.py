@@ -13,6 +13,8 @@ MAX_PIXELS = 150_000_000
 MAX_BYTES = 512 * 2**20
 FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "BMP", "GIF")
 SUFFIXES = {".jpg", ".jpeg", ".jfif", ".png", ".tif", ".tiff", ".webp", ".bmp", ".gif"}
+# Phones save these. They can't be read, and a folder's must be reported, not passed over.
+SUFFIXES |= {".heic", ".heif", ".avif"}
 
 
 class PhotoError(CosaError):

@@ -32,7 +32,7 @@ def find_annotations(data: Path) -> Path:
             raise CosaError(f"{data} holds several annotation files ({names}). Name one of them.")
         if found:
             return found[0]
-    raise CosaError(f"{data} holds no annotation file. Expected {_FORMATS}.")
+    raise CosaError(f"{data} holds no annotation file, such as captions.json. Expected {_FORMATS}.")
 
 
 def read_records(file: Path) -> list[Record]:

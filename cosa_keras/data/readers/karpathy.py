@@ -26,6 +26,8 @@ def read_karpathy(file: Path, content: dict[str, Any]) -> Iterator[Record]:
 
 
 def _text(sentence: Any, where: str) -> str:
+    if isinstance(sentence, str):
+        return sentence
     if isinstance(sentence, dict) and "raw" not in sentence and "tokens" in sentence:
         return " ".join(map(str, field(sentence, "tokens", (list,), where)))
     return str(field(sentence, "raw", (str,), where))
