@@ -1,7 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-PYTEST := $(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
+PYTEST := $(BIN)/pytest -n auto --maxprocesses 4
 
 .PHONY: install demo test test-full lint
 
@@ -16,10 +16,10 @@ demo: install
 	$(BIN)/cosa demo
 
 test: install
-	$(PYTEST)
+	$(PYTEST) --dist loadfile
 
 test-full: install
-	$(PYTEST) -m "full or not full"
+	$(PYTEST) --dist worksteal -m "full or not full"
 
 lint: install
 	$(BIN)/ruff check .

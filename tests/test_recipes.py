@@ -44,6 +44,7 @@ def test_a_wrong_setting_is_named(change, message):
     [
         ("extends: mine.yaml", "extends itself"),
         ("extends: nothing", "neither a file nor one of"),
+        ("extends:", "`extends` is empty"),
         ("lr: 1\n\tepochs: 2", "line 2: not valid YAML"),
         ("- a list", "key: value"),
     ],

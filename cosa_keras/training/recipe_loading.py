@@ -114,6 +114,8 @@ def _read(path: Path, extenders: tuple[Path, ...]) -> Settings:
     parents = settings.pop("extends", [])
     inherited: Settings = {}
     for parent in parents if isinstance(parents, list) else [parents]:
+        if parent is None:
+            raise CosaError(f"{path}: `extends` is empty. Name a recipe, or remove the line.")
         more = _read(_locate(str(parent), path.parent), (*extenders, path.resolve()))
         inherited = _merged(inherited, more)
     for key, value in settings.items():
