@@ -98,7 +98,7 @@ def test_one_command_trains_the_teacher_and_then_the_student(scenes, tmp_path):
     assert own["history"][0]["support_loss"] == given["history"][0]["support_loss"]
     assert "Resuming" in run("own", "epochs=2")
     assert guide.read_bytes() == saved
-    assert "teacher was" in run("given", f"teacher={tmp_path / 'own'}", status=2)
+    assert "`teacher` was" in run("given", f"teacher={tmp_path / 'own'}", status=2)
     assert "The teacher has features of" in run("grid", f"teacher={guide}", "grid=2", status=2)
 
 
