@@ -1,0 +1,53 @@
+"""Run the benchmark's parts in turn, and write their figures as JSON."""
+
+import json
+import os
+import time
+from dataclasses import asdict
+from pathlib import Path
+
+import click
+
+from benchmarks import contest, storage, workload
+from benchmarks.measuring import Figures, processor
+from benchmarks.photos import contest as photos
+
+PARTS = ("training", "search", "pipeline", "photos")
+
+
+@click.command()
+@click.argument("out", type=click.Path(dir_okay=False, path_type=Path))
+@click.option("--only", type=click.Choice(PARTS), multiple=True, help="Run these parts alone.")
+@click.option("--tiny", is_flag=True, help="Try the benchmark out; its figures mean nothing.")
+def main(out: Path, only: tuple[str, ...], tiny: bool) -> None:
+    """Measure cosa-keras beside plain PyTorch, and write the figures to OUT."""
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
+    started, size = time.monotonic(), workload.TINY if tiny else workload.PAPER
+    out.parent.mkdir(parents=True, exist_ok=True)
+    machine = contest.machines()
+    figures: Figures = {
+        "ratios": {},
+        "machine": {"processor": processor(), "cores": os.cpu_count(), **machine},
+        "size": asdict(size),
+        "agreement": contest.agreement(size),
+    }
+    on_gpu = machine["ours"]["gpu"] is not None
+    parts = {
+        "training": lambda: contest.training(size, machine, steps=100 if on_gpu else 9),
+        "search": lambda: contest.searching(size, repeats=50 if on_gpu else 7),
+        "pipeline": lambda: storage.measure(size),
+        "photos": lambda: photos.measure(size),
+    }
+    # The pipeline and the encoders are TensorFlow's.
+    possible = PARTS if "tensorflow" in machine["ours"]["library"] else PARTS[:2]
+    for part in (part for part in possible if not only or part in only):
+        figures[part], ratios = parts[part]()
+        figures["ratios"] |= ratios
+        figures["seconds"] = time.monotonic() - started
+        out.write_text(json.dumps(figures, indent=1) + "\n")
+    for name, ratio in figures["ratios"].items():
+        click.echo(f"{name:<22} {ratio:.2f}")
+
+
+if __name__ == "__main__":
+    main()

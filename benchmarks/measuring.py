@@ -1,0 +1,79 @@
+"""Clocks, memory, and a process of its own for each contender."""
+
+import importlib
+import multiprocessing
+import platform
+import resource
+import sys
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+Figures = dict[str, Any]
+
+MIB = 2**20
+PRECISIONS = ("float32", "mixed_bfloat16", "mixed_float16")
+
+
+def apart(job: str, *arguments: Any) -> Any:
+    """Run `module.function` in a new process, so that it shares no memory and no threads."""
+    print(job, *(x for x in arguments if isinstance(x, str | int)), file=sys.stderr, flush=True)
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+        return process.submit(_run, job, *arguments).result()
+
+
+def _run(job: str, *arguments: Any) -> Any:
+    module, function = job.rsplit(".", 1)
+    return getattr(importlib.import_module(f"benchmarks.{module}"), function)(*arguments)
+
+
+def timed(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def summary(seconds: Sequence[float], warm_up: Sequence[float]) -> Figures:
+    """`compile_seconds` is what the warm-up calls took beyond as many ordinary ones."""
+    low, median, high = np.percentile(seconds, [25, 50, 75]).tolist()
+    return {
+        "median_seconds": median,
+        "quartile_seconds": [low, high],
+        "count": len(seconds),
+        "compile_seconds": max(0.0, sum(warm_up) - len(warm_up) * median),
+        "peak_resident_mib": peak_resident_mib(),
+    }
+
+
+def repeated(work: Callable[[], object], repeats: int) -> Figures:
+    first, *seconds = (timed(work) for _ in range(1 + repeats))
+    return summary(seconds, [first])
+
+
+def matmul_gflops(product: Callable[[int], Callable[[], object]]) -> float:
+    """The best rate of `product(side)()`, on growing squares until one takes a while."""
+    rates = []
+    for side in 2 ** np.arange(8, 14):
+        work = product(int(side))
+        seconds = min(timed(work) for _ in range(5))
+        rates.append(2 * float(side) ** 3 / seconds / 1e9)
+        if seconds > 0.1:
+            break
+    return max(rates)
+
+
+def peak_resident_mib() -> float:
+    unit = 1 if sys.platform == "darwin" else 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / MIB
+
+
+def processor() -> str:
+    cpuinfo = Path("/proc/cpuinfo")
+    lines = cpuinfo.read_text().splitlines() if cpuinfo.exists() else []
+    fields = {key.strip(): value.strip() for key, _, value in (x.partition(":") for x in lines)}
+    units = [x for x in ("avx2", "avx512f", "amx_bf16") if x in fields.get("flags", "").split()]
+    return ", ".join([fields.get("model name", platform.machine()), *units])

@@ -1,0 +1,1 @@
+"""From photo files: extraction beside `transformers`, and the latency of one caption."""
