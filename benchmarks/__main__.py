@@ -11,6 +11,7 @@ import click
 from benchmarks import contest, storage, workload
 from benchmarks.measuring import Figures, processor
 from benchmarks.photos import contest as photos
+from cosa_keras.cli.backend import pool_memory
 
 PARTS = ("training", "search", "pipeline", "photos")
 
@@ -22,6 +23,7 @@ PARTS = ("training", "search", "pipeline", "photos")
 def main(out: Path, only: tuple[str, ...], tiny: bool) -> None:
     """Measure cosa-keras beside plain PyTorch, and write the figures to OUT."""
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
+    pool_memory()  # As the `cosa` command does.
     started, size = time.monotonic(), workload.TINY if tiny else workload.PAPER
     out.parent.mkdir(parents=True, exist_ok=True)
     machine = contest.machines()

@@ -13,6 +13,7 @@ import tensorflow as tf
 from cosa_keras.data.features import FeatureSet
 from cosa_keras.files import PathLike
 from cosa_keras.models.caption_model import CaptionModel
+from cosa_keras.models.hardware import gpu_names
 from cosa_keras.models.loading import load_model
 from cosa_keras.progress import progress_bar
 from cosa_keras.vision.encoder import Encoder, encoder_for
@@ -60,6 +61,7 @@ class Captioner:
         decoding = self.model.decoding
         self.decoding = decoding if beam is None else replace(decoding, beam=beam)
         self._batch_size = max(1, _BEAMS_A_BATCH // self.decoding.beam)
+        self._xla = bool(gpu_names())
 
     def caption(self, photos: PathLike | Iterable[PathLike]) -> list[Caption]:
         """One result for each photo file, in order. A bad photo's result has its `error`."""
@@ -93,7 +95,10 @@ class Captioner:
             yield from (results[name] for name in batch)
 
     def _search(self, names: list[str], features: np.ndarray, mask: np.ndarray) -> list[Caption]:
-        found = (tensor.numpy().tolist() for tensor in self._traced_search(features, mask))
+        if self._xla:  # It compiles once for each shape, so repeat photos up to a power of two.
+            rows = np.arange(min(1 << (len(names) - 1).bit_length(), self._batch_size)) % len(names)
+            features, mask = features[rows], mask[rows]
+        found = (x.numpy()[: len(names)].tolist() for x in self._traced_search(features, mask))
         return [
             Caption(name, self.model.vocabulary.decode(words), log_prob, finished)
             for name, words, log_prob, finished in zip(names, *found, strict=True)
@@ -108,4 +113,5 @@ class Captioner:
                 tf.TensorSpec((None, None), tf.bool),
             ],
             autograph=False,
+            jit_compile=self._xla,
         )

@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 
+import numpy as np
 from click.testing import CliRunner
 
 from cosa_keras.cli.main import main
@@ -29,6 +30,15 @@ def sets(*changes):
 def train(data, out, *changes, recipe="demo", flags=(), status=0):
     options = sets(*TINY, *changes)
     return cosa("train", recipe, "--data", data, "--out", out, *options, *flags, status=status)
+
+
+def history(run):
+    return json.loads((run / "history.json").read_text())
+
+
+def state(run):
+    with np.load(run / "state.npz") as arrays:
+        return {name: arrays[name] for name in arrays if name != "progress"}
 
 
 def json_lines(text):

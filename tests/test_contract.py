@@ -96,6 +96,15 @@ def test_a_step_under_xla_equals_the_plain_one(name):
     assert xla == pytest.approx(plain, rel=1e-3)
 
 
+def test_a_search_under_xla_equals_the_plain_one(model):
+    batch = make_batch()
+    inputs = tensors([batch["features"], batch["mask"]])
+    found = tf.function(model.search, jit_compile=True, autograph=False)(*inputs)
+    expected = model.search(*inputs)
+    np.testing.assert_array_equal(found.words, expected.words)
+    np.testing.assert_allclose(found.log_prob, expected.log_prob, atol=1e-4)
+
+
 def test_it_reloads_and_exports_with_the_same_captions(name, scenes, tmp_path):
     encoder, photos = load_encoder("patches", 2), sorted((scenes / "images").glob("test-*"))
     model = tiny(name, encoder=encoder.identity)

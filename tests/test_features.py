@@ -9,6 +9,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import safetensors.numpy
+import tensorflow as tf
 
 from cosa_keras import CosaError, Decoding, batches, extract, load_data, load_encoder
 from cosa_keras.data.dataset import Dataset, Example
@@ -18,7 +19,13 @@ from cosa_keras.text.vocabulary import END
 
 from helpers import ENCODER, VOCABULARY, WIDTH
 
-MODEL = SimpleNamespace(vocabulary=VOCABULARY, encoder=ENCODER, decoding=Decoding(1, 4), seed=3)
+MODEL = SimpleNamespace(
+    vocabulary=VOCABULARY,
+    encoder=ENCODER,
+    decoding=Decoding(1, 4),
+    seed=3,
+    distribute_strategy=tf.distribute.get_strategy(),
+)
 
 
 def regions(count, value):
@@ -142,3 +149,15 @@ def test_a_plain_dataset_is_shuffled_anew_each_time(numbered):
     dataset = batches(numbered, MODEL, 6)
     assert len(dataset) == 4
     assert order_of(dataset) != order_of(dataset)
+
+
+def test_uneven_regions_and_captions_make_few_shapes_and_are_prefetched(numbered):
+    dataset = batches(numbered, MODEL, 6, epochs=range(30))
+    shapes = {(b["features"].shape[:2], b["words"].shape) for b in dataset.as_numpy_iterator()}
+    assert shapes <= {
+        ((images, regions), (images * each, 4))
+        for images in (6, 2)
+        for regions in (16, 20)
+        for each in (1, 2, 3)
+    }
+    assert "Prefetch" in type(dataset).__name__

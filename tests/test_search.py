@@ -9,6 +9,8 @@ from keras import ops
 from cosa_keras import CosaError, Decoding, Vocabulary
 from cosa_keras.cells import CoSACell
 from cosa_keras.decoding.search import Stepper, search
+from cosa_keras.decoding.word_table import WordTable
+from cosa_keras.layers.mixture import Mixture
 from cosa_keras.text.vocabulary import END, PAD, START, UNKNOWN
 
 from helpers import array, make_batch, model_of, tensors
@@ -24,7 +26,7 @@ def chain(table, beam, length=4):
     stepper = Stepper(
         ops.zeros((beam,)),
         lambda state, previous: (ops.take(np.log(probabilities), previous, axis=0), state),
-        lambda readout, ids: readout,
+        lambda readout, parents, ids: readout,
     )
     words, log_prob, finished = (array(x)[0] for x in search(stepper, 1, Decoding(beam, length)))
     return words.tolist(), pytest.approx(np.exp(log_prob), rel=1e-5), finished
@@ -84,6 +86,25 @@ def test_a_wide_beam_equals_brute_force(seed):
         totals = array(model(tensors(every))["log_probs"]).sum(axis=1)
         assert array(found.words)[image].tolist() == captions[totals.argmax()].tolist()
         assert array(found.log_prob)[image] == pytest.approx(totals.max(), abs=1e-4)
+
+
+@pytest.mark.parametrize("components", [1, 3])
+def test_the_word_table_is_the_mixture_of_softmaxes(components):
+    chance = np.random.default_rng(0)
+    logits, weights = (
+        chance.normal(200, 5, (4, components, 9)),
+        chance.dirichlet([1] * components, 4),
+    )
+    each = np.exp(logits) / np.exp(logits).sum(-1, keepdims=True)
+    mixed = np.log((weights[..., None] * each).sum(1))
+    table = WordTable(Mixture(*(ops.array(x, "float32") for x in (np.log(weights), logits))))
+    np.testing.assert_allclose(array(table.log_probs), mixed, atol=1e-4)
+    rows, ids = np.array([[3, 3, 0, 1], [8, 0, 4, 4]], "int32")
+    word = table.choose(*tensors([rows, ids]))
+    np.testing.assert_allclose(array(word.log_prob), mixed[rows, ids], atol=1e-4)
+    np.testing.assert_allclose(
+        array(word.component_log_probs), np.log(each[rows, :, ids]), atol=1e-4
+    )
 
 
 @pytest.mark.parametrize("settings", [{"beam": 0}, {"beam": 2000}, {"max_length": 1.5}])

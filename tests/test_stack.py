@@ -65,3 +65,10 @@ def test_tensorflow_ignores_exif_so_the_export_reads_it_itself():
 def test_tensorflow_has_no_tiff_so_training_reads_photos_with_pillow():
     with pytest.raises(tf.errors.InvalidArgumentError):
         tf.io.decode_image(file_of(Image.new("RGB", (4, 2)), "TIFF"))
+
+
+def test_a_new_graph_is_in_no_strategys_scope_so_a_model_can_be_begun_outside_it():
+    with tf.distribute.OneDeviceStrategy("CPU:0").scope():
+        assert tf.distribute.has_strategy()
+        with tf.Graph().as_default():
+            assert not tf.distribute.has_strategy()

@@ -12,16 +12,7 @@ from cosa_keras import load_model
 from cosa_keras.models.hardware import precision_for
 from cosa_keras.training.run_folder import RunFolder
 
-from commands import cosa, train
-
-
-def history(run):
-    return json.loads((run / "history.json").read_text())
-
-
-def state(run):
-    with np.load(run / "state.npz") as arrays:
-        return {name: arrays[name] for name in arrays if name != "progress"}
+from commands import cosa, history, state, train
 
 
 def test_a_resumed_run_ends_exactly_as_an_unbroken_one(scenes, tmp_path):

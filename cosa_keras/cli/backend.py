@@ -4,11 +4,17 @@ import os
 import sys
 
 
+def pool_memory() -> None:
+    """Have TensorFlow reuse large buffers. Otherwise the kernel maps and clears each one anew."""
+    os.environ.setdefault("TF_CPU_ALLOCATOR_USE_BFC", "true")
+
+
 def start_tensorflow() -> None:
     """Import it without its start-up notices, unless TF_CPP_MIN_LOG_LEVEL=0 asks for them."""
     if "keras" in sys.modules:
         return
     os.environ["KERAS_BACKEND"] = "tensorflow"
+    pool_memory()
     if os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3") == "0":
         return
     # Some notices are written straight to the descriptor, before the level is read.

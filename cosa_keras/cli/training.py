@@ -1,6 +1,7 @@
 """`cosa extract` and `cosa train`."""
 
 import json
+import re
 from pathlib import Path
 from typing import Any
 
@@ -12,20 +13,42 @@ from cosa_keras.cli.backend import start_tensorflow
 _ENCODERS = "siglip-base, dinov2-small, resnet50, resnet18, vgg19, patches, or a folder of weights."
 
 
+def _shard(context: click.Context, option: click.Parameter, text: str) -> slice:
+    found = re.fullmatch(r"\s*(\d{1,9})\s*/\s*(\d{1,9})\s*", text)
+    number, count = map(int, found.groups()) if found else (0, 0)
+    if not count or number > count:
+        raise click.BadParameter(f"expected I/N with I at most N, such as 2/4. Received: {text}.")
+    return slice(number % count, None, count)
+
+
 @click.command()
 @click.argument("data", type=options.PATH)
 @click.option("--encoder", default="siglip-base", show_default=True, help=_ENCODERS)
 @click.option("--grid", default=4, show_default=True, help="Regions along each side of a photo.")
+@click.option(
+    "--shard",
+    default="1/1",
+    metavar="I/N",
+    callback=_shard,
+    help="Extract one of N parts. I runs from 1 to N, or from 0 to N-1.",
+)
 @options.data_layout
 @options.cache
 @options.skip_bad
 def extract(
-    data: Path, encoder: str, grid: int, cache: Path | None, skip_bad: bool, **layout: Any
+    data: Path,
+    encoder: str,
+    grid: int,
+    shard: slice,
+    cache: Path | None,
+    skip_bad: bool,
+    **layout: Any,
 ) -> None:
     """Store the features of DATA's photos, and print the store's folder. It resumes."""
+    from cosa_keras.data.dataset import Dataset
     from cosa_keras.data.loading import load_data
 
-    dataset = load_data(data, **layout)
+    dataset = Dataset(load_data(data, **layout).examples[shard])
     start_tensorflow()
     from cosa_keras.data import extraction
     from cosa_keras.vision.encoder import load_encoder

@@ -12,6 +12,8 @@ from cosa_keras.layers.checks import check_count
 from cosa_keras.text.vocabulary import PAD, Vocabulary
 from cosa_keras.vision.identity import EncoderIdentity
 
+_ENDLESS = range(2**31)
+
 
 class Consumer(Protocol):
     """What the pipeline needs to know of a model."""
@@ -21,19 +23,24 @@ class Consumer(Protocol):
     decoding: Decoding
     seed: int
 
+    @property
+    def distribute_strategy(self) -> tf.distribute.Strategy: ...
+
 
 def batches(
     features: FeatureSet, model: Consumer, batch_size: int = 10, *, epochs: range | None = None
-) -> tf.data.Dataset:
+) -> tf.data.Dataset | tf.distribute.DistributedDataset:
     """Shuffled batches for `model.fit`, read from the store as they are needed.
 
     Args:
         features: From `extract`. Photos with no caption are left out.
-        model: Gives the vocabulary, the seed and the length at which captions are cut off.
-        batch_size: Images in a batch; each comes with all its captions.
+        model: Gives the vocabulary, the seed and the length at which captions are cut off. If it
+            was made under a tf.distribute strategy, each replica reads its share of a batch.
+        batch_size: Images in a batch, over all replicas; each comes with all its captions.
         epochs: By default the result is one epoch, in a new order each time it is read.
             Given a range, it is those epochs in a row, each in an order that depends only on
-            (seed, epoch); pass `steps_per_epoch` to `fit`.
+            (seed, epoch); pass `steps_per_epoch` to `fit`. On several devices always pass it:
+            there the default is epochs without end.
     """
     model.encoder.require(features.store.encoder, features.store.folder)
     check_count("batch_size", batch_size)
@@ -44,11 +51,20 @@ def batches(
     words = _padded(model.vocabulary.encode(features.data.captions), length)
     counts = np.array([len(example.captions) for example in examples])
     ends = np.cumsum(counts)
+    strategy = model.distribute_strategy
+    replicas = strategy.num_replicas_in_sync
 
-    def load(chosen: np.ndarray) -> tuple[np.ndarray, ...]:
-        rows = np.concatenate([np.arange(ends[i] - counts[i], ends[i]) for i in chosen])
-        image = np.repeat(np.arange(len(chosen), dtype="int32"), counts[chosen])
-        spare = -len(rows) % len(chosen)  # Empty captions, to keep the shapes few.
+    def load(whole: np.ndarray, replica: int) -> tuple[np.ndarray, ...]:
+        # Shares are equal, and so never empty: an image that is only filling gets no captions.
+        share = -(-len(whole) // replicas)
+        places = replica * share + np.arange(share)
+        chosen = whole[places % len(whole)]
+        taken = counts[chosen] * (places < len(whole))
+        rows = np.concatenate(
+            [np.arange(e - n, e) for e, n in zip(ends[chosen], taken, strict=True)]
+        )
+        image = np.repeat(np.arange(share, dtype="int32"), taken)
+        spare = -len(rows) % share if len(rows) else share  # Empty captions keep the shapes few.
         captions = np.pad(words[rows], ((0, spare), (0, 0)), constant_values=PAD)
         return *features.read([examples[i] for i in chosen]), captions, np.pad(image, (0, spare))
 
@@ -59,21 +75,38 @@ def batches(
         "image": tf.TensorSpec((None,), tf.int32),
     }
 
-    def to_batch(chosen: tf.Tensor) -> dict[str, tf.Tensor]:
-        loaded = tf.numpy_function(load, [chosen], [spec.dtype for spec in specs.values()])
+    def to_batch(whole: tf.Tensor, replica: tf.Tensor | int = 0) -> dict[str, tf.Tensor]:
+        loaded = tf.numpy_function(load, [whole, replica], [spec.dtype for spec in specs.values()])
         return {k: tf.ensure_shape(x, specs[k].shape) for k, x in zip(specs, loaded, strict=True)}
 
+    def of_worker(context: tf.distribute.InputContext) -> tf.data.Dataset:
+        """A batch for each of its replicas in turn."""
+        local = replicas // context.num_input_pipelines
+        first = context.input_pipeline_id * local
+        which = _ENDLESS if epochs is None else epochs
+        shares = _order(len(examples), batch_size, model.seed, which).flat_map(
+            lambda whole: tf.data.Dataset.range(first, first + local).map(lambda n: (whole, n))
+        )
+        return shares.map(to_batch).prefetch(2 * local)
+
+    if replicas > 1:
+        return strategy.distribute_datasets_from_function(of_worker)
+    return _order(len(examples), batch_size, model.seed, epochs).map(to_batch).prefetch(2)
+
+
+def _order(count: int, batch_size: int, seed: int, epochs: range | None) -> tf.data.Dataset:
+    """The numbers of each batch's images. Every worker gets the same."""
+
     def one_epoch(key: tf.Tensor) -> tf.data.Dataset:
-        noise = tf.random.stateless_uniform([len(examples)], [model.seed, key], dtype=tf.float64)
+        noise = tf.random.stateless_uniform([count], [seed, key], dtype=tf.float64)
         return tf.data.Dataset.from_tensor_slices(tf.argsort(noise, stable=True)).batch(batch_size)
 
     if epochs is None:
-        keys = tf.data.Dataset.random(model.seed + 1, rerandomize_each_iteration=True).take(1)
+        keys = tf.data.Dataset.random(seed + 1, rerandomize_each_iteration=True).take(1)
     else:
         keys = tf.data.Dataset.range(epochs.start, epochs.stop, epochs.step)
-    steps = -(-len(examples) // batch_size) * (1 if epochs is None else len(epochs))
-    order = keys.flat_map(one_epoch).apply(tf.data.experimental.assert_cardinality(steps))
-    return order.map(to_batch).prefetch(2)
+    steps = -(-count // batch_size) * (1 if epochs is None else len(epochs))
+    return keys.flat_map(one_epoch).apply(tf.data.experimental.assert_cardinality(steps))
 
 
 def _padded(captions: list[list[int]], length: int) -> np.ndarray:

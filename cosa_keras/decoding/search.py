@@ -38,12 +38,13 @@ class Stepper(NamedTuple):
     Attributes:
         state: A nest of tensors that change. What is constant stays inside the functions.
         predict: (state, previous ids) to (log-probabilities [rows, vocabulary], readout).
-        advance: (readout, chosen ids) to the next state.
+        advance: (readout, parents, ids) to the next state, whose row i follows row `parents[i]`
+            of the readout with the word `ids[i]`.
     """
 
     state: Any
     predict: Callable[[Any, Tensor], tuple[Tensor, Any]]
-    advance: Callable[[Any, Tensor], Any]
+    advance: Callable[[Any, Tensor, Tensor], Any]
 
 
 class Found(NamedTuple):
@@ -72,9 +73,8 @@ def search(stepper: Stepper, images: int | Tensor, decoding: Decoding) -> Found:
         totals = ops.expand_dims(beams.log_prob, 1) + _allowed(log_probs, beams.finished, step)
         best, places = ops.top_k(ops.reshape(totals, (images, beam * size)), beam)
         log_prob, ids = ops.reshape(best, (rows,)), ops.reshape(places % size, (rows,))
-        if beam > 1:
-            parents = ops.reshape(first_rows + places // size, (rows,))
-            readout, beams = take_rows((readout, beams), parents)
+        parents = ops.reshape(first_rows + places // size, (rows,))
+        beams = take_rows(beams, parents)
         here = ops.equal(ops.arange(length, dtype="int32"), step)
         words = ops.where(here, ops.expand_dims(ids, 1), beams.words)
         finished = ops.logical_or(beams.finished, ops.equal(ids, END))
@@ -84,7 +84,7 @@ def search(stepper: Stepper, images: int | Tensor, decoding: Decoding) -> Found:
         likeliest = ops.argmax(ops.reshape(ended.log_prob, (images, beam)), axis=1)
         ended = take_rows(ended, first_rows[:, 0] + likeliest)
         kept = _either(ended.log_prob > ops.maximum(kept.log_prob, LOG_ZERO / 2), ended, kept)
-        return step + 1, stepper.advance(readout, ids), ids, beams, kept
+        return step + 1, stepper.advance(readout, parents, ids), ids, beams, kept
 
     rows = images * beam
     # The beams of an image start alike, so only the first is live.

@@ -8,11 +8,13 @@ from keras import ops
 
 from cosa_keras.cells.cell import Cell, Readout, Tensors
 from cosa_keras.decoding.search import Decoding, Found, Stepper, search
+from cosa_keras.decoding.word_table import WordTable
 from cosa_keras.errors import CosaError, check_format
 from cosa_keras.layers.base import register
 from cosa_keras.layers.checks import check_count, check_number, check_shape
 from cosa_keras.layers.numerics import Tensor, take_rows
 from cosa_keras.models.cross_entropy import CrossEntropy
+from cosa_keras.models.replicas import ReplicatedModel, replica_count, replica_number
 from cosa_keras.models.teacher import Teacher
 from cosa_keras.text.vocabulary import Vocabulary
 from cosa_keras.vision.identity import EncoderIdentity
@@ -21,7 +23,7 @@ FORMAT_VERSION = 1
 
 
 @register
-class CaptionModel(keras.Model):
+class CaptionModel(ReplicatedModel):
     """A cell, with all that is needed to use it again: vocabulary, encoder and decoding settings.
 
     A batch is a dict. `features` [images, regions, width] and `mask` [images, regions] describe
@@ -130,7 +132,8 @@ class CaptionModel(keras.Model):
         if not training:
             return self._objective.terms(inputs, step, None)
         self.steps_taken.assign_add(1)
-        return self._objective.terms(inputs, step, ops.stack([ops.array(self.seed, "int32"), step]))
+        draw = step * replica_count() + replica_number()
+        return self._objective.terms(inputs, step, ops.stack([ops.array(self.seed, "int32"), draw]))
 
     def compute_loss(
         self,
@@ -140,19 +143,24 @@ class CaptionModel(keras.Model):
         sample_weight: Any = None,
         training: bool = True,
     ) -> Tensor:
-        return sum(self.losses, self._objective.loss(x, y_pred))
+        # The replicas' losses are summed.
+        return sum((z / replica_count() for z in self.losses), self._objective.loss(x, y_pred))
 
     def stepper(self, features: Tensor, mask: Tensor, copies: int = 1) -> Stepper:
         """Start decoding `copies` captions of each image. Images are prepared once."""
         rows = ops.arange(ops.shape(features)[0] * copies, dtype="int32") // copies
         constants, state = take_rows(self.cell.start(features, mask), rows)
 
-        def predict(state: Tensors, previous: Tensor) -> tuple[Tensor, Readout]:
+        def predict(state: Tensors, previous: Tensor) -> tuple[Tensor, tuple[Readout, WordTable]]:
             readout = self.cell.predict(constants, state, previous, None)
-            return readout.words.log_probs(), readout
+            table = WordTable(readout.words)
+            return table.log_probs, (readout, table)
 
-        def advance(readout: Readout, ids: Tensor) -> Tensors:
-            return self.cell.advance(constants, readout, readout.words.choose(ids))
+        def advance(predicted: tuple[Readout, WordTable], parents: Tensor, ids: Tensor) -> Tensors:
+            readout, table = predicted
+            if copies > 1:  # A graph reorders only the parts that the cell goes on to use.
+                readout = take_rows(readout, parents)
+            return self.cell.advance(constants, readout, table.choose(parents, ids))
 
         return Stepper(state, predict, advance)
 

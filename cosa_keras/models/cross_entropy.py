@@ -10,6 +10,7 @@ from cosa_keras.errors import CosaError
 from cosa_keras.layers.mixture import Word
 from cosa_keras.layers.numerics import Tensor, fill, take_rows
 from cosa_keras.layers.randomness import Seed
+from cosa_keras.models.replicas import sum_over_replicas
 from cosa_keras.models.teacher import Teacher
 from cosa_keras.models.unroll import Chooser, scheduled_sampling, teacher_forcing, unroll
 from cosa_keras.text.vocabulary import PAD
@@ -63,10 +64,11 @@ class CrossEntropy:
         }
 
     def loss(self, batch: Tensors, terms: Tensors) -> Tensor:
-        """The weighted sum of the terms, each as a mean over real words."""
+        """The weighted sum of the terms, each as a mean over the real words of all replicas."""
         real = ops.cast(ops.not_equal(batch["words"], PAD), terms["log_probs"].dtype)
-        words, weights = ops.maximum(ops.sum(real), 1), self.cell.loss_weights()
-        means = {name: ops.sum(x) / words for name, x in terms.items() if name != "log_probs"}
-        for name in means.keys() & self.trackers.keys():
-            self.trackers[name].update_state(means[name], words)
-        return sum(weights[name] * mean for name, mean in means.items())
+        words, weights = ops.sum(real), self.cell.loss_weights()
+        sums = {name: ops.sum(x) for name, x in terms.items() if name != "log_probs"}
+        for name in sorted(sums.keys() & self.trackers.keys()):
+            self.trackers[name].update_state(sums[name] / ops.maximum(words, 1), words)
+        total = sum(weights[name] * x for name, x in sums.items())
+        return total / ops.maximum(sum_over_replicas(words), 1)

@@ -51,7 +51,8 @@ def unroll(
             nothing. Shapes then change inside the loop, which XLA does not allow.
     """
     real = ops.not_equal(batch["words"], PAD)
-    lengths = ops.sum(ops.cast(real, "int32"), axis=1)
+    # An empty caption takes a step too, since a replica may have no other.
+    lengths = ops.maximum(ops.sum(ops.cast(real, "int32"), axis=1), 1)
     order = ops.argsort(-lengths)  # Longest first: the captions still going are a prefix.
     references = ops.transpose(take_rows(ops.cast(batch["words"], "int32"), order))
     length, captions = ops.shape(references)

@@ -1,11 +1,12 @@
 """Splitting captions into words, with tensorflow-text."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 _LETTERS = r"[\p{L}\p{M}\p{N}]+"
 # Words keep their inner punctuation (t-shirt, man's, 3.5); a detached 's is a word too.
 _WORD = rf"'s\b|\p{{N}}+(?:[.,:]\p{{N}}+)+|{_LETTERS}(?:[-'/\x{{200C}}\x{{200D}}]{_LETTERS})*"
+_CAPTIONS_AT_ONCE = 4096
 
 
 @dataclass(frozen=True)
@@ -19,12 +20,18 @@ class Tokenizer:
     lowercase: bool = True
 
     def __call__(self, captions: Sequence[str]) -> list[list[str]]:
+        return list(self.each(captions))
+
+    def each(self, captions: Sequence[str]) -> Iterator[list[str]]:
+        """Each caption's words in turn. All of COCO's at once would take gigabytes."""
+        for start in range(0, len(captions), _CAPTIONS_AT_ONCE):
+            yield from self._split(captions[start : start + _CAPTIONS_AT_ONCE])
+
+    def _split(self, captions: Sequence[str]) -> list[list[str]]:
         # Imported here, so that a model and its vocabulary load without TensorFlow.
         import tensorflow as tf
         import tensorflow_text
 
-        if not captions:
-            return []
         # Not `case_fold_utf8`, which respells words: Straße would become strasse.
         text = tensorflow_text.normalize_utf8([c.encode(errors="replace") for c in captions], "NFC")
         text = tf.strings.regex_replace(text, "\u2019", "'")

@@ -34,7 +34,7 @@ class Vocabulary:
     @classmethod
     def from_captions(cls, captions: Sequence[str], min_count: int = 5) -> "Vocabulary":
         """The words seen at least `min_count` times, commonest first. Give training captions."""
-        counts = Counter(word for caption in Tokenizer()(captions) for word in caption)
+        counts = Counter(word for caption in Tokenizer().each(captions) for word in caption)
         kept = sorted((-count, word) for word, count in counts.items() if count >= min_count)
         if not kept:
             raise CosaError(
@@ -57,7 +57,7 @@ class Vocabulary:
         """Each caption's ids, with the end token."""
         return [
             [*(self._ids.get(word, UNKNOWN) for word in caption), END]
-            for caption in self.tokenizer(captions)
+            for caption in self.tokenizer.each(captions)
         ]
 
     def decode(self, ids: Iterable[int]) -> str:

@@ -43,8 +43,10 @@ class Progress:
 
 
 class RunFolder:
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    """Only the chief `writes`; other workers read the same folder."""
+
+    def __init__(self, path: Path, writes: bool = True) -> None:
+        self.path, self.writes = path, writes
         self.model = path / "model.keras"
         self.logs = path / "logs"
         self.teacher = path / "teacher"
@@ -59,6 +61,9 @@ class RunFolder:
 
     @contextmanager
     def locked(self) -> Iterator[None]:
+        if not self.writes:
+            yield
+            return
         self.path.mkdir(parents=True, exist_ok=True)
         try:
             held = filelock.FileLock(self.path / ".lock").acquire(blocking=False)
@@ -86,8 +91,8 @@ class RunFolder:
             ]
         )
 
-    def begin(self, recipe: Recipe, features: FeatureSet, teacher: CaptionModel | None) -> None:
-        """Record what the run starts with, or check that it resumes with the same data."""
+    def begin(self, recipe: Recipe, features: FeatureSet, teacher: CaptionModel | None) -> str:
+        """Record the run's data, or check that it resumes with the same. Returns a fingerprint."""
         data = {
             "encoder": features.store.encoder.slug,
             **{split: _fingerprint(features.split(split)) for split in ("train", "val")},
@@ -100,7 +105,7 @@ class RunFolder:
             self._refuse(
                 [f"`{k}` was {old[k]} and is now {data[k]}" for k in data if old[k] != data[k]]
             )
-        else:
+        elif self.writes:
             versions = {name: version(name) for name in ("keras", "tensorflow", "numpy")}
             versions |= {"python": platform.python_version(), "cosa-keras": __version__}
             record = {
@@ -110,6 +115,7 @@ class RunFolder:
                 "versions": versions,
             }
             write_json(self._record, record)
+        return json.dumps(data)
 
     def save_recipe(self, recipe: Recipe, progress: Progress) -> None:
         """With no fewer epochs than are done, so that it always reproduces the run."""

@@ -1,0 +1,81 @@
+"""What Keras 3's `fit` lacks for our batches under tf.distribute. On JAX it changes nothing."""
+
+from contextlib import nullcontext
+from typing import Any
+
+import keras
+from keras import ops
+
+from cosa_keras.errors import CosaError
+from cosa_keras.layers.numerics import Tensor
+
+_ON_TENSORFLOW = keras.backend.backend() == "tensorflow"
+if _ON_TENSORFLOW:
+    import tensorflow as tf
+
+
+def replica_count() -> int:
+    return int(tf.distribute.get_strategy().num_replicas_in_sync) if _ON_TENSORFLOW else 1
+
+
+def replica_number() -> Tensor:
+    """Which replica this is, from 0."""
+    context = _shared_context()
+    return ops.cast(context.replica_id_in_sync_group if context else 0, "int32")
+
+
+def sum_over_replicas(x: Tensor) -> Tensor:
+    context = _shared_context()
+    return context.all_reduce("SUM", x) if context else x
+
+
+def _shared_context() -> Any:
+    return tf.distribute.get_replica_context() if replica_count() > 1 else None
+
+
+class ReplicatedModel(keras.Model):
+    """A model that trains under the strategy in whose scope it is made."""
+
+    def __init__(self, **kwargs: Any) -> None:
+        # A model that Keras knows to be in a scope is built on the mean of the replicas' batches,
+        # which fails for masks and for unequal shapes. A new graph is in no scope.
+        scoped = _ON_TENSORFLOW and tf.distribute.has_strategy()
+        with tf.Graph().as_default() if scoped else nullcontext():
+            super().__init__(**kwargs)
+        self._strategy = tf.distribute.get_strategy() if scoped else None
+
+    @property
+    def distribute_strategy(self) -> Any:
+        return self._strategy or super().distribute_strategy
+
+    def compute_metrics(self, *args: Any, **kwargs: Any) -> dict[str, Tensor]:
+        logs: dict[str, Tensor] = super().compute_metrics(*args, **kwargs)
+        if self._strategy and isinstance(self._strategy, tf.distribute.MultiWorkerMirroredStrategy):
+            # Keras averages several workers' logs along an axis, so they must have one.
+            return {name: ops.reshape(value, (1,)) for name, value in logs.items()}
+        return logs
+
+    def fit(self, x: Any = None, *args: Any, **kwargs: Any) -> Any:
+        """As `keras.Model.fit`."""
+        self._check_shared(x, kwargs, "steps_per_epoch")
+        return super().fit(x, *args, **kwargs)
+
+    def evaluate(self, x: Any = None, *args: Any, **kwargs: Any) -> Any:
+        """As `keras.Model.evaluate`."""
+        self._check_shared(x, kwargs, "steps")
+        return super().evaluate(x, *args, **kwargs)
+
+    def _check_shared(self, batches: Any, options: dict[str, Any], steps: str) -> None:
+        if not self._strategy or self._strategy.num_replicas_in_sync == 1:
+            return
+        if not isinstance(batches, tf.distribute.DistributedDataset):
+            raise CosaError(
+                "On several devices the batches must come from `batches(features, model)`, or be "
+                "distributed already: Keras would part captions from their images. "
+                f"Received: {type(batches).__name__}."
+            )
+        if options.get(steps) is None:
+            raise CosaError(
+                f"On several devices Keras can't count the batches. Pass `{steps}`: "
+                "the number of photos over `batch_size`, rounded up."
+            )

@@ -1,0 +1,83 @@
+"""The devices and machines that train one run together."""
+
+import hashlib
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import tensorflow as tf
+
+from cosa_keras.errors import CosaError
+from cosa_keras.models.hardware import gpu_names
+
+_LOST = (tf.errors.UnavailableError, tf.errors.AbortedError, tf.errors.CancelledError)
+
+
+class Team:
+    """All the workers of `TF_CONFIG`, else all local GPUs, else the one device.
+
+    Make it before any other TensorFlow work: workers can't connect later.
+    """
+
+    def __init__(self) -> None:
+        self.workers = _count_workers()
+        if self.workers > 1:
+            self.strategy = tf.distribute.MultiWorkerMirroredStrategy()
+        elif len(devices := _local_devices()) > 1:
+            self.strategy = tf.distribute.MirroredStrategy(devices)
+        else:
+            self.strategy = tf.distribute.get_strategy()
+        self.is_chief: bool = self.workers == 1 or self.strategy.extended.should_checkpoint
+
+    def __str__(self) -> str:
+        name, replicas = (gpu_names() or ["CPU"])[0], self.strategy.num_replicas_in_sync
+        if self.workers > 1:
+            return f"{name}, {replicas} replicas on {self.workers} workers"
+        return f"{name}, {replicas} replicas" if replicas > 1 else name
+
+    def agree(self, text: str, what: str) -> None:
+        """Wait for every worker, and refuse to go on unless they all bring the same `text`."""
+        if self.workers == 1:
+            return
+        digest = tf.constant(list(hashlib.sha256(text.encode()).digest()), tf.int64)
+        each = self.strategy.experimental_distribute_values_from_function(lambda _: digest[None])
+        everyone = self.strategy.gather(each, axis=0)
+        if not tf.reduce_all(everyone == digest):
+            raise CosaError(
+                f"The workers differ in {what}. Give them all the same command, the same data, "
+                "and an --out folder that they share."
+            )
+
+    @contextmanager
+    def working(self) -> Iterator[None]:
+        try:
+            yield
+        except _LOST as error:
+            if self.workers == 1:
+                raise
+            raise CosaError(
+                "Another worker has stopped. Run the same command on every worker to resume."
+            ) from error
+
+
+def _local_devices() -> list[tf.config.LogicalDevice]:
+    return tf.config.list_logical_devices("GPU") or tf.config.list_logical_devices("CPU")
+
+
+def _count_workers() -> int:
+    if not os.environ.get("TF_CONFIG"):
+        return 1
+    try:
+        resolver = tf.distribute.cluster_resolver.TFConfigClusterResolver()
+        cluster = resolver.cluster_spec()
+        if not cluster.jobs:
+            return 1
+        if others := set(cluster.jobs) - {"chief", "worker"}:
+            raise ValueError(f"it has the job {min(others)!r}")
+        cluster.task_address(resolver.task_type, resolver.task_id)
+    except (ValueError, TypeError, AttributeError, KeyError) as error:
+        raise CosaError(
+            'TF_CONFIG must be JSON like {"cluster": {"worker": ["a:2222", "b:2222"]}, '
+            f'"task": {{"type": "worker", "index": 0}}}} ({error}).'
+        ) from None
+    return sum(cluster.num_tasks(job) for job in cluster.jobs)

@@ -1,0 +1,192 @@
+"""Several devices and several workers, all on this machine's CPU and loopback."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+import time
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import numpy as np
+import pytest
+import tensorflow as tf
+
+from cosa_keras import load_data, load_encoder, load_model
+from cosa_keras.data.store import FeatureStore
+
+from commands import TINY, cosa, history, mistake, python, sets, shell, state, train
+from on_devices import five_steps
+
+TESTS = Path(__file__).parent
+SCRIPT = TESTS / "on_devices.py"
+PATIENCE = 600
+ON_TWO_DEVICES = "import on_devices; on_devices.split_the_cpu(2)\n"
+
+
+@contextmanager
+def workers(folder, *commands):
+    """A process for each command, in one cluster. Their stderr goes to `folder/N.log`."""
+    with ExitStack() as stack:
+        sockets = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in commands]
+        cluster = {"worker": [f"127.0.0.1:{s.getsockname()[1]}" for s in sockets]}
+    with ExitStack() as stack:
+        processes = []
+        for index, command in enumerate(commands):
+            config = {"cluster": cluster, "task": {"type": "worker", "index": index}}
+            process = subprocess.Popen(
+                [sys.executable, *map(str, command)],
+                env={**os.environ, "TF_CONFIG": json.dumps(config)},
+                stderr=stack.enter_context((folder / f"{index}.log").open("w")),
+            )
+            stack.callback(process.wait)
+            stack.callback(process.kill)
+            processes.append(process)
+        yield processes
+
+
+def together(folder, *commands, status=0):
+    """Run the workers to their end. Gives each one's stderr."""
+    with workers(folder, *commands) as processes:
+        statuses = [process.wait(PATIENCE) for process in processes]
+    logs = [(folder / f"{index}.log").read_text() for index in range(len(commands))]
+    assert statuses == [status] * len(commands), [log[-3000:] for log in logs]
+    return logs
+
+
+def training(scenes, out, *changes, recipe="demo"):
+    tiny = sets(*TINY, *changes)
+    return "-m", "cosa_keras", "train", recipe, "--data", scenes, "--out", out, *tiny
+
+
+@pytest.fixture(scope="module")
+def alone(scenes):
+    found = five_steps(tf.distribute.get_strategy(), scenes, None)
+    assert found["steps"] == 5
+    assert np.abs(found["last"] - found["first"])[1:].max() > 0.01
+    return found
+
+
+def assert_same(file, alone, replicas):
+    found = np.load(file)
+    assert found["replicas"] == replicas
+    np.testing.assert_allclose(found["last"], alone["last"], atol=1e-5, rtol=0)
+    # Keras weighs a step's logged loss by its images, of which the filling is a few.
+    np.testing.assert_allclose(found["loss"], alone["loss"], rtol=0.02)
+
+
+def test_two_devices_give_the_weights_of_one(scenes, alone, tmp_path):
+    shell(sys.executable, SCRIPT, scenes, tmp_path, 2, tmp_path / "found.npz")
+    assert_same(tmp_path / "found.npz", alone, replicas=2)
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("devices", [1, 2])
+def test_two_workers_give_the_weights_of_one_device(scenes, alone, tmp_path, devices):
+    files = [tmp_path / f"{index}.npz" for index in range(2)]
+    together(tmp_path, *[(SCRIPT, scenes, tmp_path, devices, file) for file in files])
+    for file in files:
+        assert_same(file, alone, replicas=2 * devices)
+
+
+@pytest.mark.full
+def test_after_a_worker_is_killed_the_job_resumes_to_the_same_end(scenes, tmp_path):
+    noise = ("epochs=40", "cell.dropout=0.2")
+    logs = together(tmp_path, *[training(scenes, tmp_path / "whole", *noise)] * 2)
+    assert "2 replicas on 2 workers" in logs[0]
+    assert ["kept" in log for log in logs] == [True, False]
+    assert len(list((tmp_path / "whole" / "logs" / "train").iterdir())) == 1
+    broken = tmp_path / "broken"
+    with workers(tmp_path, *[training(scenes, broken, *noise)] * 2) as (chief, other):
+        while not (broken / "history.json").exists():
+            assert chief.poll() is None
+            time.sleep(0.02)
+        other.kill()
+        assert chief.wait(PATIENCE) == 2
+    assert "Another worker has stopped" in (tmp_path / "0.log").read_text()
+    assert len(history(broken)["history"]) < 40
+    for log in together(tmp_path, *[training(scenes, broken, *noise)] * 2):
+        assert "Resuming after epoch" in log
+    np.testing.assert_equal(state(broken), state(tmp_path / "whole"))
+
+
+@pytest.mark.full
+def test_workers_train_a_teacher_and_then_its_student(scenes, tmp_path):
+    together(
+        tmp_path,
+        *[training(scenes, tmp_path, "epochs=2", "encoder=patches", recipe="sat-kvsa")] * 2,
+    )
+    first, second = history(tmp_path)["history"]
+    assert second["support_loss"] < first["support_loss"]
+
+
+@pytest.mark.full
+def test_workers_with_other_settings_are_refused(scenes, tmp_path):
+    commands = [training(scenes, tmp_path, f"cell.units={units}") for units in (8, 16)]
+    for log in together(tmp_path, *commands, status=2):
+        assert "The workers differ in their recipe" in log
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("changes", [["cell.type=sat-hard"], ["precision=mixed_float16"]], ids=str)
+def test_a_run_on_two_devices_goes_on_with_one(scenes, tmp_path, changes):
+    changes = ["encoder=patches", *changes]
+    arguments = training(scenes, tmp_path, *changes, "epochs=1", recipe="sat")[2:]
+    python(f"{ON_TWO_DEVICES}from cosa_keras.cli.main import main; main()", *arguments, cwd=TESTS)
+    train(scenes, tmp_path, *changes, "epochs=2", recipe="sat")
+    first, second = history(tmp_path)["history"]
+    assert second["loss"] < first["loss"]
+    assert load_model(tmp_path).steps_taken.numpy() in (5, 10)
+
+
+@pytest.mark.full
+def test_replicas_draw_their_own_dropout_and_plain_batches_are_refused():
+    code = """
+import numpy as np, pytest, tensorflow as tf
+from cosa_keras import CosaError
+from helpers import compiled, make_batch, tensors
+from zoo import tiny
+
+strategy = tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"])
+with strategy.scope():
+    model = compiled(tiny("cosa"))
+for training in (False, True):
+    call = lambda: model(tensors(make_batch()), training=training)["log_probs"]
+    print(np.array_equal(*tf.function(lambda: strategy.run(call))().values))
+with pytest.raises(CosaError, match="part captions from their images"):
+    model.fit(plain := tf.data.Dataset.from_tensors(make_batch()))
+with pytest.raises(CosaError, match="Pass `steps_per_epoch`"):
+    model.fit(strategy.distribute_datasets_from_function(lambda _: plain))
+"""
+    assert python(ON_TWO_DEVICES + code, cwd=TESTS).split() == ["True", "False"]
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        "{worker",
+        "[1]",
+        '{"cluster": {"worker": ["127.0.0.1:1", "127.0.0.1:2"]}}',
+        '{"cluster": {"worker": ["127.0.0.1:1"]}, "task": {"type": "worker", "index": 1}}',
+        '{"cluster": {"ps": ["127.0.0.1:1"]}, "task": {"type": "ps", "index": 0}}',
+    ],
+)
+def test_a_wrong_cluster_is_named(scenes, tmp_path, monkeypatch, config):
+    monkeypatch.setenv("TF_CONFIG", config)
+    assert "TF_CONFIG must be JSON like" in train(scenes, tmp_path, status=2).stderr
+
+
+@pytest.mark.parametrize("numbers", [(1, 2, 3), (0, 1, 2)])
+def test_shards_share_the_photos_out_and_fill_one_store(scenes, tmp_path, numbers):
+    counts = []
+    for number in numbers:
+        cosa("extract", scenes, "--encoder=patches", f"--cache={tmp_path}", f"--shard={number}/3")
+        counts.append(len(FeatureStore(tmp_path, load_encoder("patches").identity)))
+    assert counts[-1] == len(load_data(scenes)) == 52
+    assert sorted(np.diff([0, *counts])) == [17, 17, 18]
+
+
+@pytest.mark.parametrize("shard", ["3/2", "0/0", "-1/2", "half"])
+def test_a_wrong_shard_is_named(scenes, shard):
+    assert "expected I/N" in mistake("extract", scenes, f"--shard={shard}")

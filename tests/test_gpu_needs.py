@@ -1,0 +1,86 @@
+"""What makes a GPU fast, pinned on the CPU."""
+
+import keras
+import numpy as np
+import pytest
+import tensorflow as tf
+
+from cosa_keras import (
+    Captioner,
+    CaptionModel,
+    Vocabulary,
+    batches,
+    extract,
+    load_data,
+    load_encoder,
+)
+from cosa_keras.cells import CoSACell
+from cosa_keras.data.dataset import Dataset
+
+from helpers import compiled, fit, make_batch, tensors
+from zoo import tiny
+
+HOST_OPS = {"PyFunc", "PyFuncStateless", "EagerPyFunc", "XlaHostCompute", "PrintV2"}
+
+
+def op_types(function, *arguments):
+    graph = tf.function(function, autograph=False).get_concrete_function(*arguments).graph
+    graph = graph.as_graph_def()
+    inner = (node for function in graph.library.function for node in function.node_def)
+    return {node.op for node in (*graph.node, *inner)}
+
+
+def test_a_step_and_a_search_are_one_graph_with_no_python_in_it():
+    model, batch = compiled(tiny("cosa"), jit_compile=True), tensors(make_batch())
+    model.optimizer.build(model.trainable_variables)
+    for found in (
+        op_types(model.train_step, batch),
+        op_types(model.search, batch["features"], batch["mask"]),
+    ):
+        assert found & {"While", "StatelessWhile"}
+        assert not found & HOST_OPS
+
+
+def test_with_a_gpu_captioning_compiles_for_few_shapes_and_says_the_same(run, scenes, monkeypatch):
+    photos = sorted((scenes / "images").iterdir())[:4]
+    expected = Captioner(run).caption(photos)
+    monkeypatch.setattr("cosa_keras.captioner.gpu_names", lambda: ["a GPU"])
+    captioner, shapes = Captioner(run), []
+    search = captioner._traced_search
+    assert search.get_concrete_function().function_def.attr["_XlaMustCompile"].b
+    captioner._traced_search = lambda *x: shapes.append(x[0].shape) or search(*x)
+    for count in (3, 4):
+        found = captioner.caption(photos[:count])
+        assert [c.caption for c in found] == [c.caption for c in expected[:count]]
+    assert shapes[0] == shapes[1]
+
+
+def test_loss_scaling_skips_an_overflow_and_then_trains():
+    model, batch = tiny("cosa", "precision=mixed_float16", "cell.dropout=0"), make_batch()
+    model.compile(keras.optimizers.LossScaleOptimizer(keras.optimizers.Adam(0.02), 2.0**30))
+    losses = fit(model, batch, 40)["loss"]
+    assert losses[0] == losses[1] == losses[2]  # No weight has moved.
+    assert losses[-1] < 0.8 * losses[0]
+    assert 1 <= float(model.optimizer.dynamic_scale) < 2**30
+    assert all(np.isfinite(weights).all() for weights in model.get_weights())
+
+
+@pytest.mark.full
+def test_half_precision_tracks_float32_over_300_steps_on_real_captions(real_data):
+    data = Dataset(load_data(real_data / "flickr8k").split("train").examples[:600])
+    encoder, vocabulary = load_encoder("patches", 3), Vocabulary.from_captions(data.captions, 20)
+    features, curves = extract(data, encoder), {}
+    for precision in ("float32", "mixed_bfloat16", "mixed_float16"):
+        keras.utils.set_random_seed(0)
+        cell = CoSACell(len(vocabulary), 32, k=3, dropout=0.1, dtype=precision)
+        model = CaptionModel(cell, vocabulary, encoder.identity)
+        model.compile(keras.optimizers.Adam(5e-3))
+        steps = {"epochs": 6, "steps_per_epoch": 50, "shuffle": False, "verbose": 0}
+        curves[precision] = model.fit(
+            batches(features, model, 2, epochs=range(1)), **steps
+        ).history["loss"]
+    print(curves)
+    exact = curves.pop("float32")
+    assert exact[-1] < 0.85 * exact[0]
+    for curve in curves.values():
+        assert curve == pytest.approx(exact, rel=0.01)
