@@ -34,7 +34,7 @@ def five_steps(strategy, scenes, cache):
         model = cosa_keras.CaptionModel(cell, vocabulary, encoder.identity)
         model.compile(keras.optimizers.SGD(0.5, global_clipnorm=0.5))
     first = model.get_weights()
-    batches = cosa_keras.batches(features, model, 5)
+    batches = cosa_keras.batches(features, model, 5, epochs=range(1))
     loss = model.fit(batches, steps_per_epoch=5, shuffle=False, verbose=0).history["loss"]
     return {
         "loss": loss,

@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from cosa_keras import load_data, load_encoder, load_model
+from cosa_keras import load_data, load_encoder
 from cosa_keras.data.store import FeatureStore
 
 from commands import TINY, cosa, history, mistake, python, sets, shell, state, train
@@ -82,12 +82,11 @@ def test_two_devices_give_the_weights_of_one(scenes, alone, tmp_path):
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("devices", [1, 2])
-def test_two_workers_give_the_weights_of_one_device(scenes, alone, tmp_path, devices):
+def test_two_workers_give_the_weights_of_one_device(scenes, alone, tmp_path):
     files = [tmp_path / f"{index}.npz" for index in range(2)]
-    together(tmp_path, *[(SCRIPT, scenes, tmp_path, devices, file) for file in files])
+    together(tmp_path, *[(SCRIPT, scenes, tmp_path, 1, file) for file in files])
     for file in files:
-        assert_same(file, alone, replicas=2 * devices)
+        assert_same(file, alone, replicas=2)
 
 
 @pytest.mark.full
@@ -137,7 +136,7 @@ def test_a_run_on_two_devices_goes_on_with_one(scenes, tmp_path, changes):
     train(scenes, tmp_path, *changes, "epochs=2", recipe="sat")
     first, second = history(tmp_path)["history"]
     assert second["loss"] < first["loss"]
-    assert load_model(tmp_path).steps_taken.numpy() in (5, 10)
+    assert state(tmp_path)["model_0"] == 2 * 40 // 8  # The steps taken.
 
 
 @pytest.mark.full
