@@ -49,7 +49,7 @@ def _feature_set(size: Size, folder: Path, model: CaptionModel) -> FeatureSet:
     count = size.stored_images
     lengths = workload.caption_lengths(chance, count * workload.CAPTIONS_AN_IMAGE)
     examples = []
-    for number, row in enumerate(lengths.reshape(count, -1)):
+    for number, row in enumerate(lengths.reshape(count, -1).tolist()):
         captions = (" ".join(words[i] for i in chance.integers(len(words), size=n)) for n in row)
         name = _key(number)
         examples.append(Example(number, name, Path(name), tuple(captions), "train"))

@@ -17,7 +17,9 @@ if TYPE_CHECKING:
     from cosa_keras.decoding.search import Decoding
     from cosa_keras.metrics.scores import score
     from cosa_keras.models.caption_model import CaptionModel
+    from cosa_keras.models.ensemble import Ensemble
     from cosa_keras.models.loading import load_model
+    from cosa_keras.models.self_critical import SelfCritical
     from cosa_keras.serving.export import export
     from cosa_keras.text.vocabulary import Vocabulary
     from cosa_keras.vision.encoder import load_encoder
@@ -29,6 +31,8 @@ __all__ = [
     "CosaError",
     "Decoding",
     "EncoderIdentity",
+    "Ensemble",
+    "SelfCritical",
     "Vocabulary",
     "__version__",
     "batches",
@@ -45,6 +49,8 @@ _HOMES = {
     "Captioner": "captioner",
     "Decoding": "decoding.search",
     "EncoderIdentity": "vision.identity",
+    "Ensemble": "models.ensemble",
+    "SelfCritical": "models.self_critical",
     "Vocabulary": "text.vocabulary",
     "batches": "data.pipeline",
     "export": "serving.export",

@@ -41,6 +41,18 @@ def state(run):
         return {name: arrays[name] for name in arrays if name != "progress"}
 
 
+def score_files(folder, results, first="a dog"):
+    """`cosa score` of these (image, caption), against a dog and a cat."""
+    references = {
+        "images": [{"id": 1}, {"id": 2}],
+        "annotations": [{"image_id": 1, "caption": first}, {"image_id": 2, "caption": "a cat"}],
+    }
+    (folder / "references.json").write_text(json.dumps(references))
+    entries = [{"image_id": image, "caption": caption} for image, caption in results]
+    (folder / "results.json").write_text(json.dumps(entries))
+    return "score", folder / "results.json", folder / "references.json", "--json"
+
+
 def json_lines(text):
     return [json.loads(line) for line in text.splitlines()]
 

@@ -91,7 +91,7 @@ def test_two_workers_give_the_weights_of_one_device(scenes, alone, tmp_path):
 
 @pytest.mark.full
 def test_after_a_worker_is_killed_the_job_resumes_to_the_same_end(scenes, tmp_path):
-    noise = ("epochs=40", "cell.dropout=0.2")
+    noise = ("epochs=15", "cell.dropout=0.2")
     logs = together(tmp_path, *[training(scenes, tmp_path / "whole", *noise)] * 2)
     assert "2 replicas on 2 workers" in logs[0]
     assert ["kept" in log for log in logs] == [True, False]
@@ -104,20 +104,32 @@ def test_after_a_worker_is_killed_the_job_resumes_to_the_same_end(scenes, tmp_pa
         other.kill()
         assert chief.wait(PATIENCE) == 2
     assert "Another worker has stopped" in (tmp_path / "0.log").read_text()
-    assert len(history(broken)["history"]) < 40
+    assert len(history(broken)["history"]) < 15
     for log in together(tmp_path, *[training(scenes, broken, *noise)] * 2):
         assert "Resuming after epoch" in log
     np.testing.assert_equal(state(broken), state(tmp_path / "whole"))
 
 
 @pytest.mark.full
-def test_workers_train_a_teacher_and_then_its_student(scenes, tmp_path):
+def test_workers_train_a_teacher_and_then_its_student_in_both_stages(scenes, tmp_path):
     together(
         tmp_path,
-        *[training(scenes, tmp_path, "epochs=2", "encoder=patches", recipe="sat-kvsa")] * 2,
+        *[
+            training(
+                scenes,
+                tmp_path,
+                "epochs=2",
+                "self_critical.epochs=1",
+                "batch_size=13",
+                "encoder=patches",
+                recipe="sat-kvsa",
+            )
+        ]
+        * 2,
     )
-    first, second = history(tmp_path)["history"]
+    first, second, third = history(tmp_path)["history"]
     assert second["support_loss"] < first["support_loss"]
+    assert third["reward"] > 0
 
 
 @pytest.mark.full

@@ -24,6 +24,7 @@ MODEL = SimpleNamespace(
     encoder=ENCODER,
     decoding=Decoding(1, 4),
     seed=3,
+    reward_table=None,
     distribute_strategy=tf.distribute.get_strategy(),
 )
 

@@ -44,11 +44,11 @@ def test_a_step_and_a_search_are_one_graph_with_no_python_in_it():
 def test_with_a_gpu_captioning_compiles_for_few_shapes_and_says_the_same(run, scenes, monkeypatch):
     photos = sorted((scenes / "images").iterdir())[:4]
     expected = Captioner(run).caption(photos)
-    monkeypatch.setattr("cosa_keras.captioner.gpu_names", lambda: ["a GPU"])
+    monkeypatch.setattr("cosa_keras.models.inference.gpu_names", lambda: ["a GPU"])
     captioner, shapes = Captioner(run), []
-    search = captioner._traced_search
+    search = captioner._searching(1).graph
     assert search.get_concrete_function().function_def.attr["_XlaMustCompile"].b
-    captioner._traced_search = lambda *x: shapes.append(x[0].shape) or search(*x)
+    captioner._searching(1).graph = lambda *x: shapes.append(x[0].shape) or search(*x)
     for count in (3, 4):
         found = captioner.caption(photos[:count])
         assert [c.caption for c in found] == [c.caption for c in expected[:count]]

@@ -13,7 +13,7 @@ from pycocoevalcap.tokenizer.ptbtokenizer import PTBTokenizer
 from cosa_keras import CosaError, score
 from cosa_keras.metrics.ptb import ptb_tokens
 
-from commands import cosa, mistake
+from commands import cosa, mistake, score_files
 
 TOKENS = [
     ("A dog runs .", "a dog runs"),
@@ -34,6 +34,22 @@ def test_tokens_follow_the_treebank(caption, tokens):
 def test_those_are_the_official_tokens():
     official = PTBTokenizer().tokenize({0: [{"caption": caption} for caption, _ in TOKENS]})
     assert official[0] == [tokens for _, tokens in TOKENS]
+
+
+@pytest.mark.full
+@pytest.mark.skipif(not shutil.which("java"), reason="the official tokenizer needs Java")
+def test_real_captions_get_the_official_tokens(real_data):
+    lines = (real_data / "flickr8k" / "Flickr8k.token.txt").read_text().splitlines()
+    captions = [line.split("\t")[1] for line in lines]
+    for name in ("captions_val2017", "magic_references", "magic_predictions"):
+        content = json.loads((real_data / "coco" / f"{name}.json").read_text())
+        entries = content if isinstance(content, list) else content["annotations"]
+        captions += [" ".join(entry["caption"].split()) for entry in entries]
+    official = PTBTokenizer().tokenize({0: [{"caption": caption} for caption in captions]})[0]
+    pairs = zip(map(ptb_tokens, captions), official, strict=True)
+    different = [(" ".join(ours), theirs) for ours, theirs in pairs if ours != theirs.split()]
+    print(len(captions), len(different), *different, sep="\n")
+    assert len(different) <= 0.0005 * len(captions)
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -72,15 +88,21 @@ def test_references_must_be_lists():
         score(["a", "b"], ["a dog", "a cat"])
 
 
-def score_files(folder, results):
-    references = {
-        "images": [{"id": 1}, {"id": 2}],
-        "annotations": [{"image_id": 1, "caption": "a dog"}, {"image_id": 2, "caption": "a cat"}],
-    }
-    (folder / "references.json").write_text(json.dumps(references))
-    entries = [{"image_id": image, "caption": caption} for image, caption in results]
-    (folder / "results.json").write_text(json.dumps(entries))
-    return "score", folder / "results.json", folder / "references.json", "--json"
+def test_each_images_scores_are_the_official_ones(tmp_path):
+    captions = {1: ["a dog"], 2: ["a dog"]}
+    command = score_files(tmp_path, [(str(image), text) for image, (text,) in captions.items()])
+    cosa(*command, "--per-image", tmp_path / "each.json")
+    each, pair = (
+        json.loads((tmp_path / "each.json").read_text()),
+        ({1: ["a dog"], 2: ["a cat"]}, captions),
+    )
+    assert [image["image_id"] for image in each] == [1, 2]
+    for name, official in {
+        "BLEU-2": Bleu(4).compute_score(*pair, verbose=0)[1][1],
+        "ROUGE-L": Rouge().compute_score(*pair)[1],
+        "CIDEr-D": Cider().compute_score(*pair)[1],
+    }.items():
+        assert [image[name] / 100 for image in each] == pytest.approx(list(official), abs=1e-8)
 
 
 def test_ids_match_as_text_or_numbers(tmp_path):

@@ -8,6 +8,7 @@ from keras import ops
 
 from cosa_keras import CosaError, Decoding, Vocabulary
 from cosa_keras.cells import CoSACell
+from cosa_keras.decoding.sampling import sample
 from cosa_keras.decoding.search import Stepper, search
 from cosa_keras.decoding.word_table import WordTable
 from cosa_keras.layers.mixture import Mixture
@@ -18,18 +19,34 @@ from helpers import array, make_batch, model_of, tensors
 A, B, C = 4, 5, 6
 
 
-def chain(table, beam, length=4):
-    """Search one image of a Markov chain, given as {previous: {next: probability}}."""
+def stepper_of(table, rows):
+    """A Markov chain, given as {previous: {next: probability}}."""
     probabilities = np.full((7, 7), 1e-9, "float32")
     for previous, row in table.items():
         probabilities[previous, list(row)] = list(row.values())
-    stepper = Stepper(
-        ops.zeros((beam,)),
+    return Stepper(
+        ops.zeros((rows,)),
         lambda state, previous: (ops.take(np.log(probabilities), previous, axis=0), state),
         lambda readout, parents, ids: readout,
     )
-    words, log_prob, finished = (array(x)[0] for x in search(stepper, 1, Decoding(beam, length)))
+
+
+def chain(table, beam, length=4):
+    found = search(stepper_of(table, beam), 1, Decoding(beam, length))
+    words, log_prob, finished = (array(x)[0] for x in found)
     return words.tolist(), pytest.approx(np.exp(log_prob), rel=1e-5), finished
+
+
+@pytest.mark.parametrize("temperature", [1.0, 0.5])
+def test_samples_come_as_often_as_their_tempered_probability(temperature):
+    table = {START: {A: 0.6, B: 0.2, UNKNOWN: 0.2}, A: {END: 1.0}, B: {END: 1.0}}
+    draws = np.random.default_rng(0).random((4000, 3)).astype("float32")
+    found = sample(stepper_of(table, 4000), tensors(draws), temperature)
+    words = array(found.words)
+    assert {tuple(row) for row in words.tolist()} == {(A, END, PAD), (B, END, PAD)}
+    odds = 3 ** (1 / temperature)
+    assert np.mean(words[:, 0] == A) == pytest.approx(odds / (1 + odds), abs=0.02)
+    np.testing.assert_allclose(np.exp(found.log_prob), np.where(words[:, 0] == A, 0.6, 0.2), 1e-5)
 
 
 def test_a_beam_finds_what_greedy_search_misses():
@@ -64,8 +81,10 @@ def test_a_caption_that_never_ends_is_cut_off_and_flagged():
     assert chain(table, beam=2, length=3) == ([A, A, A], 0.729, False)
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_a_wide_beam_equals_brute_force(seed):
+@pytest.mark.parametrize(
+    ("seed", "penalty", "best"), [(0, 0, 1), (1, 0, 5), (2, 1.0, 1), (3, 0.7, 5)]
+)
+def test_a_wide_beam_equals_brute_force(seed, penalty, best):
     vocabulary, length = Vocabulary("abc"), 4
     model = model_of(CoSACell(len(vocabulary), 6, k=2), vocabulary, seed=seed)
     classifier = model.cell.ham.classifier
@@ -80,12 +99,14 @@ def test_a_wide_beam_equals_brute_force(seed):
         ],
         "int32",
     )
-    found = model.search(batch["features"], batch["mask"], Decoding(128, length))
+    found = model.search(batch["features"], batch["mask"], Decoding(128, length, penalty), best)
     for image in range(len(batch["mask"])):
         every = {**batch, "words": captions, "image": np.full(len(captions), image, "int32")}
         totals = array(model(tensors(every))["log_probs"]).sum(axis=1)
-        assert array(found.words)[image].tolist() == captions[totals.argmax()].tolist()
-        assert array(found.log_prob)[image] == pytest.approx(totals.max(), abs=1e-4)
+        ranked = np.argsort(-totals / np.count_nonzero(captions, axis=1) ** penalty)[:best]
+        rows = slice(image * best, (image + 1) * best)
+        assert array(found.words)[rows].tolist() == captions[ranked].tolist()
+        assert array(found.log_prob)[rows] == pytest.approx(totals[ranked], abs=1e-4)
 
 
 @pytest.mark.parametrize("components", [1, 3])

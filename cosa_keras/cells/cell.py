@@ -22,7 +22,8 @@ class Readout(NamedTuple):
         words: The next word's distribution.
         attention: The weights behind it, [batch, regions].
         carry: What `advance` needs; by default, the next state.
-        notes: Float tensors to keep from each step for `loss_terms`.
+        notes: Float tensors to keep from each step for `loss_terms`. A cell that draws at random
+            gives the draw's log-probability as `choice_log_prob`, for self-critical training.
     """
 
     words: Mixture

@@ -2,6 +2,12 @@
 
 import os
 import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from cosa_keras.captioner import Captioner
 
 
 def pool_memory() -> None:
@@ -26,3 +32,12 @@ def start_tensorflow() -> None:
     finally:
         os.dup2(stderr, 2)
         os.close(stderr)
+
+
+def load_captioner(models: Sequence[Path], encoder: str | None, **decoding: Any) -> "Captioner":
+    """Several models are an ensemble."""
+    start_tensorflow()
+    from cosa_keras.captioner import Captioner
+    from cosa_keras.models.ensemble import Ensemble
+
+    return Captioner(Ensemble(models) if len(models) > 1 else models[0], encoder, **decoding)

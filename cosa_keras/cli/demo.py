@@ -28,11 +28,11 @@ def demo(context: click.Context, out: Path) -> None:
     _announce("Extracting features and training")
     context.invoke(train, recipe="demo", data=data, out=out, changes=(), cache=cache)
     _announce("Scoring scenes that the model never saw")
-    context.invoke(evaluate, model=out, data=data, cache=cache)
+    context.invoke(evaluate, models=[out], data=data, cache=cache)
     _announce("Captioning five of them")
-    context.invoke(caption, photos=photos, model=out)
+    context.invoke(caption, photos=photos, models=[out])
     _announce("Exporting a SavedModel")
-    context.invoke(export, model=out, folder=out / "export")
+    context.invoke(export, models=[out], folder=out / "export")
 
     run, photo = shlex.quote(str(out)), shlex.quote(str(photos[0]))
     click.echo(

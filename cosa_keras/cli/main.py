@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from cosa_keras.cli.comparing import compare
 from cosa_keras.cli.demo import demo
 from cosa_keras.cli.scoring import evaluate, score
 from cosa_keras.cli.training import extract, train
@@ -38,7 +39,7 @@ class _Stderr(logging.Handler):
 
 @click.group(
     cls=_Group,
-    commands=[demo, extract, train, evaluate, score, caption, export],
+    commands=[demo, extract, train, evaluate, score, compare, caption, export],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__)

@@ -8,9 +8,6 @@ import click
 
 PATH = click.Path(path_type=Path)
 
-beam = click.option(
-    "--beam", type=click.IntRange(1), help="Beam size; 1 is greedy. By default, the model's."
-)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 encoder_folder = click.option(
     "--encoder", metavar="FOLDER", help="A local copy of the weights of the model's encoder."
@@ -34,4 +31,15 @@ def data_layout(command: Callable[..., Any]) -> Callable[..., Any]:
         ("--images", "The photo folder, if it isn't beside the annotations."),
     ):
         command = click.option(name, type=PATH, help=text)(command)
+    return command
+
+
+def decoding(command: Callable[..., Any]) -> Callable[..., Any]:
+    """The keyword arguments of `Captioner`."""
+    for name, kind, text in (
+        ("--length-penalty", click.FloatRange(0), "Above 0 favours longer captions."),
+        ("--max-length", click.IntRange(1), "The most tokens in a caption, with its end."),
+        ("--beam", click.IntRange(1), "Beam size; 1 is greedy."),
+    ):
+        command = click.option(name, type=kind, help=f"{text} By default, the model's.")(command)
     return command

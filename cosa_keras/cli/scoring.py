@@ -1,77 +1,135 @@
 """`cosa evaluate` and `cosa score`."""
 
 import json
+import logging
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import click
 
 from cosa_keras.cli import options
-from cosa_keras.cli.backend import start_tensorflow
+from cosa_keras.cli.backend import load_captioner
 from cosa_keras.errors import CosaError
+
+log = logging.getLogger(__name__)
+
+
+def _reporting(command: Callable[..., Any]) -> Callable[..., Any]:
+    """The keyword arguments of `_report`."""
+    for option in (
+        click.option("--per-image", type=options.PATH, help="Write each image's scores, as JSON."),
+        click.option(
+            "--timeout",
+            type=click.FloatRange(0, 1e6, min_open=True),
+            default=600,
+            show_default=True,
+            help="Seconds that METEOR and SPICE may each take.",
+        ),
+        click.option("--spice", is_flag=True, help="Also SPICE. It needs Java and a download."),
+        click.option("--meteor", is_flag=True, help="Also METEOR. It needs Java."),
+        options.as_json,
+    ):
+        command = option(command)
+    return command
 
 
 @click.command()
-@click.argument("model", type=options.PATH)
+@click.argument("models", metavar="MODEL...", nargs=-1, required=True, type=options.PATH)
 @options.data
 @click.option(
     "--split", default="test", show_default=True, help="train, val (or dev), test or all."
 )
 @click.option("--out", type=options.PATH, help="The result file; by default beside the model.")
-@options.beam
-@options.as_json
+@options.decoding
+@_reporting
 @options.encoder_folder
 @options.data_layout
 @options.cache
 @options.skip_bad
 def evaluate(
-    model: Path,
+    models: tuple[Path, ...],
     data: Path,
     split: str,
     out: Path | None,
-    beam: int | None,
-    as_json: bool,
     encoder: str | None,
     cache: Path | None,
     skip_bad: bool,
-    **layout: Any,
+    **more: Any,
 ) -> None:
-    """Caption a split with MODEL, write a COCO result file, and print its scores."""
+    """Caption a split with MODEL, write a COCO result file, and print its scores.
+
+    Several models are an ensemble.
+    """
     from cosa_keras.data.loading import load_data
 
+    layout = {name: more.pop(name) for name in ("images", "val_data", "val_images")}
+    decoding = {name: more.pop(name) for name in ("beam", "max_length", "length_penalty")}
     dataset = load_data(data, **layout)
-    if split != "all":
+    # A file with no captions, such as COCO's test set, has nothing to hold out.
+    if split != "all" and (dataset.captions or split != "test"):
         dataset = dataset.split(split)
     if not dataset:
         raise CosaError(f"{data} has no photos in the split '{split}'. Choose another --split.")
-    start_tensorflow()
-    from cosa_keras.captioner import Captioner
+    captioner = load_captioner(models, encoder, **decoding)
     from cosa_keras.models.loading import model_file
-    from cosa_keras.training import evaluation
+    from cosa_keras.training.evaluation import write_captions
 
-    captioner = Captioner(model, encoder, beam=beam)
-    out = out or model_file(model).with_name(f"predictions-{split}.json")
-    _show(evaluation.evaluate(captioner, dataset, out, cache=cache, skip_bad=skip_bad), as_json)
+    whose = "ensemble-" if len(models) > 1 else ""
+    out = out or model_file(models[0]).with_name(f"{whose}predictions-{split}.json")
+    pairs = write_captions(captioner, dataset, out, cache=cache, skip_bad=skip_bad)
+    if pairs:
+        _report(
+            [e.id for e, _ in pairs], [c for _, c in pairs], [e.captions for e, _ in pairs], **more
+        )
+    elif more["as_json"]:
+        click.echo("{}")
 
 
 @click.command()
 @click.argument("predictions", type=options.PATH)
 @click.argument("references", type=options.PATH)
-@options.as_json
-def score(predictions: Path, references: Path, as_json: bool) -> None:
+@_reporting
+def score(predictions: Path, references: Path, **reporting: Any) -> None:
     """Score any system's COCO result file. REFERENCES is COCO caption JSON, or any other DATA."""
-    from cosa_keras.data.loading import load_data
-    from cosa_keras.data.results import read_results, references_of
-    from cosa_keras.metrics import scores
+    from cosa_keras.data.results import read_references, read_results
 
     captions = read_results(predictions)
-    truth = references_of(captions, load_data(references), references)
-    _show(scores.score(list(captions.values()), truth), as_json)
+    records = read_references(references, captions)
+    ids, truth = [r.id for r in records], [r.captions for r in records]
+    _report(ids, list(captions.values()), truth, **reporting)
 
 
-def _show(scores: dict[str, Any], as_json: bool) -> None:
+def _report(
+    ids: Sequence[int | str],
+    captions: Sequence[str],
+    references: Sequence[Sequence[str]],
+    *,
+    as_json: bool,
+    meteor: bool,
+    spice: bool,
+    timeout: float,
+    per_image: Path | None,
+) -> None:
+    from cosa_keras.files import write_json
+    from cosa_keras.metrics.java import java_score
+    from cosa_keras.metrics.scores import Scored
+
+    scored = Scored(captions, references)
+    scores, each = scored.overall(), scored.each()
+    for name in ["METEOR"] * meteor + ["SPICE"] * spice:
+        try:
+            scores[name], values = java_score(name, scored, timeout)
+        except CosaError as error:
+            log.warning("%s", error)
+            continue
+        each = [row | {name: value} for row, value in zip(each, values, strict=True)]
     if as_json:
-        click.echo(json.dumps(scores))
-        return
-    for name, value in scores.items():
-        click.echo(f"{name:<10} {value if isinstance(value, str) else format(value, '.1f')}")
+        click.echo(json.dumps({**scores, "signature": scored.signature}))
+    else:
+        for name, value in scores.items():
+            click.echo(f"{name:<10} {value:.1f}")
+        click.echo(f"signature  {scored.signature}")
+    if per_image:
+        rows = zip(ids, captions, each, strict=True)
+        write_json(per_image, [{"image_id": i, "caption": c, **row} for i, c, row in rows])

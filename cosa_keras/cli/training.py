@@ -64,6 +64,13 @@ def extract(
 @options.data
 @click.option("--out", type=options.PATH, required=True, help="The run folder.")
 @click.option("--set", "changes", multiple=True, metavar="KEY=VALUE", help="Change the recipe.")
+@click.option(
+    "--from",
+    "start",
+    type=options.PATH,
+    metavar="MODEL",
+    help="Start from this model's weights, with its words, widths and encoder.",
+)
 @click.option("--encoder", help=f"Short for --set encoder=...: {_ENCODERS}")
 @options.data_layout
 @options.cache
@@ -73,6 +80,7 @@ def train(
     data: Path,
     out: Path,
     changes: tuple[str, ...],
+    start: Path | None,
     encoder: str | None,
     cache: Path | None,
     skip_bad: bool,
@@ -86,11 +94,17 @@ def train(
 
     dataset = load_data(data, **layout)
     start_tensorflow()
+    from cosa_keras.models.loading import load_model
     from cosa_keras.training import train as training
+    from cosa_keras.training.distribution import Team
+    from cosa_keras.training.origin import sizes_of
     from cosa_keras.training.recipe_loading import load_recipe
     from cosa_keras.training.run_folder import RunFolder
 
     if encoder:
         changes += (f"encoder={json.dumps(encoder, ensure_ascii=False)}",)
-    training.train(load_recipe(recipe, changes), dataset, out, cache=cache, skip_bad=skip_bad)
+    team = Team()
+    origin = None if start is None else load_model(start)
+    settings = load_recipe(recipe, changes, None if origin is None else sizes_of(origin))
+    training.train(team, settings, dataset, out, origin=origin, cache=cache, skip_bad=skip_bad)
     click.echo(RunFolder(out).model)

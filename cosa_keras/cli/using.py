@@ -2,12 +2,14 @@
 
 import json
 from dataclasses import asdict
+from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import click
 
 from cosa_keras.cli import options
-from cosa_keras.cli.backend import start_tensorflow
+from cosa_keras.cli.backend import load_captioner
 from cosa_keras.errors import CosaError
 
 _PHOTOS_A_PRINT = 32
@@ -15,22 +17,53 @@ _PHOTOS_A_PRINT = 32
 
 @click.command()
 @click.argument("photos", metavar="PHOTO...", nargs=-1, required=True, type=options.PATH)
-@click.option("--model", type=options.PATH, required=True, help="A model.keras, or its run folder.")
-@options.beam
+@click.option(
+    "--model",
+    "models",
+    type=options.PATH,
+    required=True,
+    multiple=True,
+    help="A model.keras, or its run folder. Repeat it for an ensemble.",
+)
+@options.decoding
+@click.option("--n-best", type=click.IntRange(1), help="Print each photo's N best captions.")
+@click.option("--samples", type=click.IntRange(1), help="Draw N captions of each photo at random.")
+@click.option("--temperature", type=float, help="For drawing; 1 by default, and lower is safer.")
+@click.option("--seed", type=click.IntRange(0), help="For drawing; 0 by default.")
 @options.as_json
 @options.encoder_folder
 def caption(
-    photos: tuple[Path, ...], model: Path, beam: int | None, as_json: bool, encoder: str | None
+    photos: tuple[Path, ...],
+    models: tuple[Path, ...],
+    n_best: int | None,
+    samples: int | None,
+    temperature: float | None,
+    seed: int | None,
+    as_json: bool,
+    encoder: str | None,
+    **decoding: Any,
 ) -> None:
     """Caption photos, or folders of them: a line each, with the path, a tab and the caption."""
     files = [file for path in photos for file in _files(path)]
-    start_tensorflow()
-    from cosa_keras.captioner import Captioner
-
-    captioner = Captioner(model, encoder, beam=beam)
+    given: dict[str, Any] = {"count": samples, "temperature": temperature, "seed": seed}
+    drawing = {name: value for name, value in given.items() if value is not None}
+    if drawing and (n_best or decoding["beam"] or decoding["length_penalty"]):
+        raise CosaError(
+            "--samples, --temperature and --seed draw captions, while --n-best, --beam and "
+            "--length-penalty search for them. Choose one way."
+        )
+    captioner = load_captioner(models, encoder, **decoding)
+    if n_best and not decoding["beam"] and n_best > captioner.decoding.beam:
+        captioner = type(captioner)(
+            captioner.model, captioner.encoder, **decoding | {"beam": n_best}
+        )
     errors = []
     for start in range(0, len(files), _PHOTOS_A_PRINT):
-        for result in captioner.caption(files[start : start + _PHOTOS_A_PRINT]):
+        some = files[start : start + _PHOTOS_A_PRINT]
+        found = (
+            captioner.sample(some, **drawing) if drawing else captioner.n_best(some, n_best or 1)
+        )
+        for result in chain.from_iterable(found):
             if result.error:
                 errors.append(result.error)
             if as_json:
@@ -53,14 +86,20 @@ def _files(path: Path) -> list[Path]:
 
 
 @click.command()
-@click.argument("model", type=options.PATH)
+@click.argument("models", metavar="MODEL...", nargs=-1, required=True, type=options.PATH)
 @click.argument("folder", metavar="DIR", type=options.PATH)
-@options.beam
+@options.decoding
 @options.encoder_folder
-def export(model: Path, folder: Path, beam: int | None, encoder: str | None) -> None:
-    """Write MODEL, with its encoder, as the next SavedModel version: DIR/1, DIR/2, ..."""
-    start_tensorflow()
-    from cosa_keras.captioner import Captioner
+def export(models: tuple[Path, ...], folder: Path, encoder: str | None, **decoding: Any) -> None:
+    """Write MODEL, with its encoder, as the next SavedModel version: DIR/1, DIR/2, ...
+
+    Several models are an ensemble.
+    """
+    if folder.is_file() or (folder / "model.keras").exists():
+        raise CosaError(
+            f"{folder} is a file or a run. The last argument is the folder to export to."
+        )
+    captioner = load_captioner(models, encoder, **decoding)
     from cosa_keras.serving import export as serving
 
-    click.echo(serving.export(Captioner(model, encoder, beam=beam), folder))
+    click.echo(serving.export(captioner, folder))

@@ -2,7 +2,6 @@
 
 import logging
 import os
-from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
@@ -53,9 +52,6 @@ def _read(data: PathLike, images: PathLike | None) -> tuple[list[Record], Path]:
         record._replace(name=PurePosixPath(record.name.replace("\\", "/")).as_posix())
         for record in read_records(file)
     ]
-    repeated = [key for key, count in Counter(str(r.id) for r in records).items() if count > 1]
-    if repeated:
-        raise CosaError(f"{file}: several photos have the same id ({first_few(repeated)}).")
     empty = [record.name for record in records for text in record.captions if not text.strip()]
     if empty:
         log.warning("%s: left out %d empty captions, of %s.", file, len(empty), first_few(empty))

@@ -9,6 +9,8 @@ from cosa_keras.data.features import FeatureSet
 from cosa_keras.decoding.search import Decoding
 from cosa_keras.errors import CosaError
 from cosa_keras.layers.checks import check_count
+from cosa_keras.metrics.ngrams import ORDERS
+from cosa_keras.metrics.reward_table import RewardTable
 from cosa_keras.text.vocabulary import PAD, Vocabulary
 from cosa_keras.vision.identity import EncoderIdentity
 
@@ -26,6 +28,9 @@ class Consumer(Protocol):
     @property
     def distribute_strategy(self) -> tf.distribute.Strategy: ...
 
+    @property
+    def reward_table(self) -> RewardTable | None: ...
+
 
 def batches(
     features: FeatureSet, model: Consumer, batch_size: int = 10, *, epochs: range | None = None
@@ -36,6 +41,7 @@ def batches(
         features: From `extract`. Photos with no caption are left out.
         model: Gives the vocabulary, the seed and the length at which captions are cut off. If it
             was made under a tf.distribute strategy, each replica reads its share of a batch.
+            If it is compiled for self-critical training, the batches carry the references too.
         batch_size: Images in a batch, over all replicas; each comes with all its captions.
         epochs: By default the result is one epoch, in a new order each time it is read.
             Given a range, it is those epochs in a row, each in an order that depends only on
@@ -51,7 +57,7 @@ def batches(
     words = _padded(model.vocabulary.encode(features.data.captions), length)
     counts = np.array([len(example.captions) for example in examples])
     ends = np.cumsum(counts)
-    strategy = model.distribute_strategy
+    strategy, table = model.distribute_strategy, model.reward_table
     replicas = strategy.num_replicas_in_sync
 
     def load(whole: np.ndarray, replica: int) -> tuple[np.ndarray, ...]:
@@ -66,7 +72,11 @@ def batches(
         image = np.repeat(np.arange(share, dtype="int32"), taken)
         spare = -len(rows) % share if len(rows) else share  # Empty captions keep the shapes few.
         captions = np.pad(words[rows], ((0, spare), (0, 0)), constant_values=PAD)
-        return *features.read([examples[i] for i in chosen]), captions, np.pad(image, (0, spare))
+        batch = *features.read([examples[i] for i in chosen]), captions, np.pad(image, (0, spare))
+        if table is None:
+            return batch
+        own = [examples[i].captions[:n] for i, n in zip(chosen, taken, strict=True)]
+        return *batch, *table.of(own)
 
     specs = {
         "features": tf.TensorSpec((None, None, model.encoder.width), tf.float16),
@@ -74,6 +84,10 @@ def batches(
         "words": tf.TensorSpec((None, length), tf.int32),
         "image": tf.TensorSpec((None,), tf.int32),
     }
+    if table is not None:
+        table.check([example.captions for example in examples])
+        specs["references"] = tf.TensorSpec((None, None, None), tf.int32)
+        specs["reference_norms"] = tf.TensorSpec((None, None, ORDERS), tf.float32)
 
     def to_batch(whole: tf.Tensor, replica: tf.Tensor | int = 0) -> dict[str, tf.Tensor]:
         loaded = tf.numpy_function(load, [whole, replica], [spec.dtype for spec in specs.values()])

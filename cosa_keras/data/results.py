@@ -3,8 +3,9 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from cosa_keras.data.dataset import Dataset, Example
-from cosa_keras.data.readers.record import field
+from cosa_keras.data.dataset import Example
+from cosa_keras.data.readers import find_annotations, read_records
+from cosa_keras.data.readers.record import Record, field
 from cosa_keras.errors import CosaError, first_few
 from cosa_keras.files import read_json, write_json
 
@@ -31,10 +32,11 @@ def read_results(path: Path) -> dict[str, str]:
     return captions
 
 
-def references_of(image_ids: Iterable[str], data: Dataset, source: object) -> list[tuple[str, ...]]:
-    known = {str(example.id): example.captions for example in data}
-    references = {image_id: known.get(image_id, ()) for image_id in image_ids}
-    unknown = [image_id for image_id, captions in references.items() if not captions]
-    if unknown:
-        raise CosaError(f"{source} has no references for these image ids: {first_few(unknown)}.")
-    return list(references.values())
+def read_references(data: Path, image_ids: Iterable[str]) -> list[Record]:
+    """These images' records, from any annotation file, with no empty captions."""
+    known = {str(record.id): record for record in read_records(find_annotations(data))}
+    records = [known.get(image_id) or Record(image_id, image_id, []) for image_id in image_ids]
+    records = [r._replace(captions=[c for c in r.captions if c.strip()]) for r in records]
+    if unknown := [record.id for record in records if not record.captions]:
+        raise CosaError(f"{data} has no references for these image ids: {first_few(unknown)}.")
+    return records

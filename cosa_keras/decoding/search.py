@@ -4,14 +4,17 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import keras
 from keras import ops
 
 from cosa_keras.errors import CosaError
-from cosa_keras.layers.checks import check_count
+from cosa_keras.layers.checks import check_count, check_number
 from cosa_keras.layers.numerics import LOG_ZERO, Tensor, fill, take_rows
 from cosa_keras.text.vocabulary import END, FIRST_WORD, PAD, START
 
 MAX_BEAM = 1024
+MAX_LENGTH = 512
+MAX_LENGTH_PENALTY = 5
 
 
 @dataclass(frozen=True)
@@ -21,15 +24,19 @@ class Decoding:
     Attributes:
         beam: Captions kept at each step; 1 is greedy search.
         max_length: The most tokens in a caption, counting its end token.
+        length_penalty: Finished captions rank by log-probability over tokens to this power.
+            Above 0 it favours longer ones.
     """
 
     beam: int = 3
     max_length: int = 24
+    length_penalty: float = 0.0
 
     def __post_init__(self) -> None:
-        check_count("max_length", self.max_length)
-        if check_count("beam", self.beam) > MAX_BEAM:
-            raise CosaError(f"`beam` must be at most {MAX_BEAM}. Received: beam={self.beam}.")
+        check_number("length_penalty", self.length_penalty, below=MAX_LENGTH_PENALTY)
+        for name, most in (("beam", MAX_BEAM), ("max_length", MAX_LENGTH)):
+            if (value := check_count(name, getattr(self, name))) > most:
+                raise CosaError(f"`{name}` must be at most {most}. Received: {name}={value}.")
 
 
 class Stepper(NamedTuple):
@@ -48,67 +55,101 @@ class Stepper(NamedTuple):
 
 
 class Found(NamedTuple):
-    """Each image's caption: padded `words` [images, max_length], `log_prob`, and `finished`."""
+    """Captions: padded `words` [captions, max_length], `log_prob`, and `finished`."""
 
     words: Tensor
     log_prob: Tensor
     finished: Tensor
 
+    @classmethod
+    def empty(cls, rows: int | Tensor, length: int, log_prob: float = 0.0) -> "Found":
+        words = ops.full((rows, length), PAD, "int32")
+        return cls(words, ops.full((rows,), log_prob, "float32"), ops.zeros((rows,), "bool"))
 
-def search(stepper: Stepper, images: int | Tensor, decoding: Decoding) -> Found:
-    """The likeliest finished caption of each image; where none finishes, the likeliest cut off."""
-    beam, length = decoding.beam, decoding.max_length
-    first_rows = ops.expand_dims(ops.arange(images, dtype="int32") * beam, 1)
+    def extended(self, step: Tensor, ids: Tensor, log_prob: Tensor) -> "Found":
+        here = ops.equal(ops.arange(self.words.shape[1], dtype="int32"), step)
+        words = ops.where(here, ops.expand_dims(ids, 1), self.words)
+        return Found(words, log_prob, ops.logical_or(self.finished, ops.equal(ids, END)))
 
-    def unfinished(step: Tensor, state: Any, previous: Tensor, beams: Found, kept: Found) -> Tensor:
-        # Scores only fall, so a beam that is behind a finished caption can't overtake it.
-        leaders = ops.reshape(beams.log_prob, (-1, beam))[:, 0]
-        return ops.logical_and(step < length, ops.any(leaders > kept.log_prob))
+
+class _Ranked(NamedTuple):
+    """The same number of captions for each image, with what they rank by."""
+
+    found: Found
+    scores: Tensor
+
+
+def search(stepper: Stepper, images: int | Tensor, decoding: Decoding, count: int = 1) -> Found:
+    """Each image's `count` best finished captions, in order, and then its likeliest cut off.
+
+    Where the beam holds fewer captions than that, the last have a `log_prob` of `LOG_ZERO`.
+    """
+    beam, length, power = decoding.beam, decoding.max_length, decoding.length_penalty
+    rows = images * beam
+
+    def unfinished(
+        step: Tensor, state: Any, previous: Tensor, beams: Found, kept: _Ranked
+    ) -> Tensor:
+        # A log-probability only falls, so this is the most that a live beam can come to.
+        hope = fill(_live(beams), beams.log_prob / length**power, LOG_ZERO)
+        leaders = ops.max(ops.reshape(hope, (images, beam)), axis=1)
+        worst = ops.reshape(kept.scores, (images, count))[:, -1]
+        return ops.logical_and(step < length, ops.any(leaders > worst))
 
     def extend(
-        step: Tensor, state: Any, previous: Tensor, beams: Found, kept: Found
+        step: Tensor, state: Any, previous: Tensor, beams: Found, kept: _Ranked
     ) -> tuple[Any, ...]:
         log_probs, readout = stepper.predict(state, previous)
         size = log_probs.shape[-1]
-        totals = ops.expand_dims(beams.log_prob, 1) + _allowed(log_probs, beams.finished, step)
+        totals = ops.expand_dims(beams.log_prob, 1) + allowed(log_probs, beams.finished, step)
         best, places = ops.top_k(ops.reshape(totals, (images, beam * size)), beam)
         log_prob, ids = ops.reshape(best, (rows,)), ops.reshape(places % size, (rows,))
-        parents = ops.reshape(first_rows + places // size, (rows,))
-        beams = take_rows(beams, parents)
-        here = ops.equal(ops.arange(length, dtype="int32"), step)
-        words = ops.where(here, ops.expand_dims(ids, 1), beams.words)
-        finished = ops.logical_or(beams.finished, ops.equal(ids, END))
-        beams = Found(words, log_prob, finished)
+        parents = _rows(places // size, images, beam)
+        beams = take_rows(beams, parents).extended(step, ids, log_prob)
         # Kept apart, since live beams can push a finished one out and then end below it.
-        ended = beams._replace(log_prob=fill(finished, log_prob, LOG_ZERO))
-        likeliest = ops.argmax(ops.reshape(ended.log_prob, (images, beam)), axis=1)
-        ended = take_rows(ended, first_rows[:, 0] + likeliest)
-        kept = _either(ended.log_prob > ops.maximum(kept.log_prob, LOG_ZERO / 2), ended, kept)
+        ended = ops.logical_and(ops.equal(ids, END), log_prob > LOG_ZERO / 2)
+        scores = fill(ended, log_prob / ops.cast(step + 1, "float32") ** power, 2 * LOG_ZERO)
+        kept = _best(kept, _Ranked(beams, scores), images, count, beam)
         return step + 1, stepper.advance(readout, parents, ids), ids, beams, kept
 
-    rows = images * beam
     # The beams of an image start alike, so only the first is live.
-    live = ops.equal(ops.arange(rows, dtype="int32") % beam, 0)
-    start = Found(
-        ops.full((rows, length), PAD, "int32"),
-        fill(live, ops.zeros((rows,), "float32"), LOG_ZERO),
-        ops.zeros((rows,), "bool"),
-    )
-    none = take_rows(start._replace(log_prob=start.log_prob + LOG_ZERO), first_rows[:, 0])
-    loop = (ops.array(0, "int32"), stepper.state, ops.full((rows,), START, "int32"), start, none)
+    first = ops.equal(ops.arange(rows, dtype="int32") % beam, 0)
+    start = Found.empty(rows, length)
+    start = start._replace(log_prob=fill(first, start.log_prob, LOG_ZERO))
+    none = Found.empty(images * count, length, LOG_ZERO)
+    starts = ops.full((rows,), START, "int32")
+    loop = (ops.array(0, "int32"), stepper.state, starts, start, _Ranked(none, none.log_prob))
     *_, beams, kept = ops.while_loop(unfinished, extend, loop)
-    return _either(kept.finished, kept, take_rows(beams, first_rows[:, 0]))
+    # Ties keep their order, so these follow the finished ones, the likeliest first.
+    cut_off = _Ranked(beams, fill(_live(beams), ops.full((rows,), LOG_ZERO / 2), 2 * LOG_ZERO))
+    return _best(kept, cut_off, images, count, beam).found
 
 
-def _either(condition: Tensor, where_true: Found, otherwise: Found) -> Found:
-    conditions = (ops.expand_dims(condition, 1), condition, condition)
-    return Found(*map(ops.where, conditions, where_true, otherwise))
-
-
-def _allowed(log_probs: Tensor, finished: Tensor, step: Tensor) -> Tensor:
-    """A live beam may take a word or, once it has one, end. A finished one pads, at no cost."""
+def allowed(log_probs: Tensor, finished: Tensor, step: Tensor) -> Tensor:
+    """A live caption may take a word or, once it has one, end. A finished one pads, at no cost."""
     ids = ops.arange(log_probs.shape[-1], dtype="int32")
     emitted = ops.logical_or(ids >= FIRST_WORD, ops.logical_and(ops.equal(ids, END), step > 0))
     live = fill(emitted, ops.cast(log_probs, "float32"), LOG_ZERO)
     frozen = fill(ops.equal(ids, PAD), ops.zeros_like(ids, "float32"), LOG_ZERO)
     return ops.where(ops.expand_dims(finished, 1), frozen, live)
+
+
+def _live(beams: Found) -> Tensor:
+    return ops.logical_and(ops.logical_not(beams.finished), beams.log_prob > LOG_ZERO / 2)
+
+
+def _rows(places: Tensor, images: int | Tensor, each: int) -> Tensor:
+    """Places [images, any] among each image's own rows, as numbers among all rows."""
+    return ops.reshape(ops.arange(images, dtype="int32")[:, None] * each + places, (-1,))
+
+
+def _best(kept: _Ranked, new: _Ranked, images: int | Tensor, count: int, beam: int) -> _Ranked:
+    def joined(x: Tensor, y: Tensor) -> Tensor:
+        rest = tuple(x.shape[1:])
+        parts = [ops.reshape(x, (images, count, *rest)), ops.reshape(y, (images, beam, *rest))]
+        return ops.reshape(ops.concatenate(parts, axis=1), (-1, *rest))
+
+    both = keras.tree.map_structure(joined, kept, new)
+    _, places = ops.top_k(ops.reshape(both.scores, (images, count + beam)), count)
+    best: _Ranked = take_rows(both, _rows(places, images, count + beam))
+    return best

@@ -1,43 +1,42 @@
 """CIDEr-D (Vedantam et al. 2015)."""
 
-import math
-from collections import Counter
-from collections.abc import Sequence
+import numpy as np
 
-from cosa_keras.metrics.ngrams import ORDERS, Ngram, Tokens, count_ngrams
+from cosa_keras.metrics.ngrams import ORDERS, Comparison, Ngrams
 
-_SIGMA = 6.0
+SIGMA = 6.0
+SCALE = 10 / ORDERS
 
 
-def cider_d(candidates: Sequence[Tokens], references: Sequence[Sequence[Tokens]]) -> list[float]:
+def image_counts(ngrams: Ngrams, image: np.ndarray) -> np.ndarray:
+    """For each n-gram, how many images have it. `image` gives each sentence's."""
+    kinds = len(ngrams.starts)
+    pairs = np.sort(image[ngrams.sentence] * kinds + ngrams.gram)
+    return np.bincount(pairs[np.diff(pairs, prepend=-1) > 0] % kinds, minlength=kinds)
+
+
+def rarity(counts: np.ndarray, images: int) -> np.ndarray:
+    return np.asarray(np.log(images / np.maximum(counts, 1)))
+
+
+def norms(ngrams: Ngrams, rarities: np.ndarray, sentences: int) -> np.ndarray:
+    """The length of each sentence's vector of weights; 1 where that is 0, to divide by."""
+    squares = np.bincount(ngrams.sentence, (ngrams.times * rarities[ngrams.gram]) ** 2, sentences)
+    return np.where(squares > 0, np.sqrt(squares), 1.0)
+
+
+def cider_d(texts: Comparison) -> np.ndarray:
     """Each image's score. Document frequencies come from these references."""
-    counted = [[count_ngrams(reference) for reference in image] for image in references]
-    frequencies = Counter(ngram for image in counted for ngram in set().union(*image))
-    log_images = math.log(len(references))
-    rarity = {ngram: log_images - math.log(count) for ngram, count in frequencies.items()}
-
-    def weigh(counts: Counter[Ngram]) -> tuple[dict[Ngram, float], list[float]]:
-        weights = {ngram: count * rarity.get(ngram, log_images) for ngram, count in counts.items()}
-        squares = [0.0] * ORDERS
-        for ngram, weight in weights.items():
-            squares[len(ngram) - 1] += weight**2
-        return weights, [math.sqrt(square) or 1.0 for square in squares]
-
-    scores = []
-    for candidate, image, image_counts in zip(candidates, references, counted, strict=True):
-        ours, our_norms = weigh(count_ngrams(candidate))
-        total = 0.0
-        for reference, counts in zip(image, image_counts, strict=True):
-            theirs, their_norms = weigh(counts)
-            similarity = sum(
-                min(weight, theirs[ngram])
-                * theirs[ngram]
-                / (our_norms[len(ngram) - 1] * their_norms[len(ngram) - 1])
-                for ngram, weight in ours.items()
-                if ngram in theirs
-            )
-            total += similarity * math.exp(
-                -((len(candidate) - len(reference)) ** 2) / (2 * _SIGMA**2)
-            )
-        scores.append(10 * total / (ORDERS * len(image)))
-    return scores
+    references = len(texts.image)
+    similarity = np.zeros(references)
+    for overlap in texts.overlaps:
+        ours, theirs, rows = overlap.ours, overlap.theirs, overlap.their_rows
+        rarities = rarity(image_counts(theirs, texts.image), texts.images)
+        clipped = np.minimum(ours.times[overlap.our_rows], theirs.times[rows])
+        products = clipped * theirs.times[rows] * rarities[theirs.gram[rows]] ** 2
+        our_norms = norms(ours, rarities, texts.images)[texts.image]
+        sizes = our_norms * norms(theirs, rarities, references)
+        similarity += np.bincount(theirs.sentence[rows], products, references) / sizes
+    gaps = texts.our_lengths[texts.image] - texts.their_lengths
+    similarity *= np.exp(-(gaps**2) / (2 * SIGMA**2))
+    return SCALE * np.bincount(texts.image, similarity) / np.bincount(texts.image)

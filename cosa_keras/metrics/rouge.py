@@ -9,7 +9,7 @@ _BETA = 1.2
 
 def rouge_l(candidate: Tokens, references: Sequence[Tokens]) -> float:
     """The F-measure of the best precision and the best recall, each over all references."""
-    common = [_longest_common_subsequence(candidate, reference) for reference in references]
+    common = _longest_common_subsequences(candidate, references)
     if not any(common):
         return 0.0
     precision = max(common) / len(candidate)
@@ -17,13 +17,16 @@ def rouge_l(candidate: Tokens, references: Sequence[Tokens]) -> float:
     return (1 + _BETA**2) * precision * recall / (recall + _BETA**2 * precision)
 
 
-def _longest_common_subsequence(first: Tokens, second: Tokens) -> int:
+def _longest_common_subsequences(first: Tokens, others: Sequence[Tokens]) -> list[int]:
     """The bit-parallel form of the usual table: a row's zero bits mark where it steps up."""
     places: dict[str, int] = {}
     for place, token in enumerate(first):
         places[token] = places.get(token, 0) | 1 << place
-    row = everywhere = (1 << len(first)) - 1
-    for token in second:
-        matches = row & places.get(token, 0)
-        row = ((row + matches) | (row - matches)) & everywhere
-    return len(first) - row.bit_count()
+    everywhere, lengths = (1 << len(first)) - 1, []
+    for other in others:
+        row = everywhere
+        for found in filter(None, map(places.get, other)):
+            matches = row & found
+            row = ((row + matches) | (row - matches)) & everywhere
+        lengths.append(len(first) - row.bit_count())
+    return lengths

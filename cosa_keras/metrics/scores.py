@@ -1,15 +1,19 @@
 """All the scores of a set of captions."""
 
 from collections.abc import Sequence
-from statistics import fmean
 from typing import Any
+
+import numpy as np
 
 from cosa_keras.errors import CosaError
 from cosa_keras.metrics.bleu import bleu, bleu_counts
 from cosa_keras.metrics.cider import cider_d
+from cosa_keras.metrics.ngrams import Comparison
 from cosa_keras.metrics.ptb import ptb_tokens
 from cosa_keras.metrics.rouge import rouge_l
 from cosa_keras.version import __version__
+
+NAMES = ("BLEU-1", "BLEU-2", "BLEU-3", "BLEU-4", "ROUGE-L", "CIDEr-D")
 
 
 def score(captions: Sequence[str], references: Sequence[Sequence[str]]) -> dict[str, Any]:
@@ -19,6 +23,39 @@ def score(captions: Sequence[str], references: Sequence[Sequence[str]]) -> dict[
         captions: One for each image.
         references: Each image's reference captions, in the same order.
     """
+    scored = Scored(captions, references)
+    return {**scored.overall(), "signature": scored.signature}
+
+
+class Scored:
+    """Captions' `statistics`, a row an image. The scores of any images follow from their sum."""
+
+    def __init__(self, captions: Sequence[str], references: Sequence[Sequence[str]]) -> None:
+        _check(captions, references)
+        self.ours = [ptb_tokens(caption) for caption in captions]
+        self.theirs = [[ptb_tokens(reference) for reference in image] for image in references]
+        texts = Comparison(self.ours, self.theirs)
+        rouge = np.fromiter(map(rouge_l, self.ours, self.theirs), float)
+        means = [rouge, cider_d(texts), np.ones(texts.images)]
+        self.statistics = np.column_stack([bleu_counts(texts), *means])
+        fewest, most = min(map(len, references)), max(map(len, references))
+        each = fewest if fewest == most else f"{fewest}-{most}"
+        self.signature = f"tok:ptb|images:{len(captions)}|refs:{each}|cosa-keras:{__version__}"
+
+    def overall(self) -> dict[str, float]:
+        return dict(zip(NAMES, from_sums(self.statistics.sum(axis=0)).tolist(), strict=True))
+
+    def each(self) -> list[dict[str, float]]:
+        return [dict(zip(NAMES, row, strict=True)) for row in from_sums(self.statistics).tolist()]
+
+
+def from_sums(sums: np.ndarray) -> np.ndarray:
+    """The scores in the order of `NAMES`, [..., 6], from sums of rows of `statistics`."""
+    counts, totals, images = np.split(sums, [-3, -1], axis=-1)
+    return np.asarray(100 * np.concatenate([bleu(counts), totals / images], axis=-1))
+
+
+def _check(captions: Sequence[str], references: Sequence[Sequence[str]]) -> None:
     if len(captions) != len(references):
         raise CosaError(
             f"Got {len(captions)} captions, but references of {len(references)} images."
@@ -30,14 +67,3 @@ def score(captions: Sequence[str], references: Sequence[Sequence[str]]) -> dict[
         )
     if any(isinstance(image, str) or not image for image in references):
         raise CosaError("`references` must hold a list of one or more captions for each image.")
-    ours = [ptb_tokens(caption) for caption in captions]
-    theirs = [[ptb_tokens(reference) for reference in image] for image in references]
-    bleus = bleu(list(map(bleu_counts, ours, theirs)))
-    fewest, most = min(map(len, references)), max(map(len, references))
-    each = fewest if fewest == most else f"{fewest}-{most}"
-    return {
-        **{f"BLEU-{order}": 100 * value for order, value in enumerate(bleus, 1)},
-        "ROUGE-L": 100 * fmean(map(rouge_l, ours, theirs)),
-        "CIDEr-D": 100 * fmean(cider_d(ours, theirs)),
-        "signature": f"tok:ptb|images:{len(captions)}|refs:{each}|cosa-keras:{__version__}",
-    }

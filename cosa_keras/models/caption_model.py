@@ -1,20 +1,24 @@
 """The model that `fit` trains."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
+from functools import partial
 from typing import Any
 
 import keras
 from keras import ops
 
 from cosa_keras.cells.cell import Cell, Readout, Tensors
-from cosa_keras.decoding.search import Decoding, Found, Stepper, search
+from cosa_keras.decoding.search import Decoding, Stepper
 from cosa_keras.decoding.word_table import WordTable
 from cosa_keras.errors import CosaError, check_format
 from cosa_keras.layers.base import register
 from cosa_keras.layers.checks import check_count, check_number, check_shape
 from cosa_keras.layers.numerics import Tensor, take_rows
+from cosa_keras.metrics.reward_table import RewardTable
 from cosa_keras.models.cross_entropy import CrossEntropy
+from cosa_keras.models.decoder import Decoder
 from cosa_keras.models.replicas import ReplicatedModel, replica_count, replica_number
+from cosa_keras.models.self_critical import PolicyGradient, SelfCritical
 from cosa_keras.models.teacher import Teacher
 from cosa_keras.text.vocabulary import Vocabulary
 from cosa_keras.vision.identity import EncoderIdentity
@@ -23,7 +27,7 @@ FORMAT_VERSION = 1
 
 
 @register
-class CaptionModel(ReplicatedModel):
+class CaptionModel(ReplicatedModel, Decoder):
     """A cell, with all that is needed to use it again: vocabulary, encoder and decoding settings.
 
     A batch is a dict. `features` [images, regions, width] and `mask` [images, regions] describe
@@ -74,6 +78,7 @@ class CaptionModel(ReplicatedModel):
         if not cell.built:
             cell.build((None, None, encoder.width))
         self._objective = CrossEntropy(cell)
+        self._policy: PolicyGradient | None = None
         self.built = True
 
     def compile(
@@ -83,9 +88,10 @@ class CaptionModel(ReplicatedModel):
         label_smoothing: float = 0.0,
         scheduled_sampling: keras.optimizers.schedules.LearningRateSchedule | None = None,
         teacher: "CaptionModel | None" = None,
+        self_critical: SelfCritical | None = None,
         **kwargs: Any,
     ) -> None:
-        """Set up cross-entropy training. There is no `loss` to give.
+        """Set up training, by cross-entropy unless `self_critical` is given.
 
         Args:
             optimizer: As for any Keras model; under mixed_float16 it gets loss scaling.
@@ -94,7 +100,9 @@ class CaptionModel(ReplicatedModel):
                 on with its own word in place of the reference.
             teacher: A trained model of the same encoder, for a cell with supportive attention.
                 It is neither changed nor saved with this one.
-            **kwargs: Those of `keras.Model.compile`.
+            self_critical: Train on the CIDEr-D of the model's own samples. `evaluate` still gives
+                the cross-entropy. It is not saved with the model.
+            **kwargs: Those of `keras.Model.compile`, but for `loss`.
         """
         if kwargs.get("loss") is not None:
             raise CosaError(f"The model has its own loss. Received: loss={kwargs['loss']!r}.")
@@ -104,9 +112,26 @@ class CaptionModel(ReplicatedModel):
             scheduled_sampling,
             None if teacher is None else self._as_teacher(teacher),
         )
+        policy = None
+        if self_critical is not None:
+            if label_smoothing or scheduled_sampling is not None or teacher is not None:
+                raise CosaError(
+                    "`label_smoothing`, `scheduled_sampling` and `teacher` are for cross-entropy. "
+                    "Received one of them with `self_critical`."
+                )
+            greedy = partial(self.search, decoding=replace(self.decoding, beam=1))
+            length = self.decoding.max_length
+            policy = PolicyGradient(self.cell, self.vocabulary, self_critical, length, greedy)
         super().compile(optimizer=optimizer, **kwargs)
         objective.drop_finished = keras.backend.backend() == "tensorflow" and not self.jit_compile
-        self._objective = objective
+        if policy is not None:
+            policy.drop_finished = objective.drop_finished
+        self._objective, self._policy = objective, policy
+
+    @property
+    def reward_table(self) -> RewardTable | None:
+        """What `batches` takes the references from, in self-critical training."""
+        return self._policy.table if self._policy else None
 
     def _as_teacher(self, model: "CaptionModel") -> Teacher:
         if not isinstance(model, CaptionModel) or model.cell is self.cell:
@@ -121,7 +146,7 @@ class CaptionModel(ReplicatedModel):
 
     @property
     def metrics(self) -> list[keras.Metric]:
-        return [*super().metrics, *self._objective.trackers.values()]
+        return [*super().metrics, *(self._policy or self._objective).trackers.values()]
 
     def call(self, inputs: Tensors, training: bool = False) -> Tensors:
         if "words" not in inputs:
@@ -133,7 +158,8 @@ class CaptionModel(ReplicatedModel):
             return self._objective.terms(inputs, step, None)
         self.steps_taken.assign_add(1)
         draw = step * replica_count() + replica_number()
-        return self._objective.terms(inputs, step, ops.stack([ops.array(self.seed, "int32"), draw]))
+        seed = ops.stack([ops.array(self.seed, "int32"), draw])
+        return (self._policy or self._objective).terms(inputs, step, seed)
 
     def compute_loss(
         self,
@@ -143,11 +169,11 @@ class CaptionModel(ReplicatedModel):
         sample_weight: Any = None,
         training: bool = True,
     ) -> Tensor:
+        objective = self._policy if self._policy and training else self._objective
         # The replicas' losses are summed.
-        return sum((z / replica_count() for z in self.losses), self._objective.loss(x, y_pred))
+        return sum((z / replica_count() for z in self.losses), objective.loss(x, y_pred))
 
     def stepper(self, features: Tensor, mask: Tensor, copies: int = 1) -> Stepper:
-        """Start decoding `copies` captions of each image. Images are prepared once."""
         rows = ops.arange(ops.shape(features)[0] * copies, dtype="int32") // copies
         constants, state = take_rows(self.cell.start(features, mask), rows)
 
@@ -163,12 +189,6 @@ class CaptionModel(ReplicatedModel):
             return self.cell.advance(constants, readout, table.choose(parents, ids))
 
         return Stepper(state, predict, advance)
-
-    def search(self, features: Tensor, mask: Tensor, decoding: Decoding | None = None) -> Found:
-        """Each image's best caption, as ids."""
-        decoding = decoding or self.decoding
-        features, mask = ops.convert_to_tensor(features), ops.convert_to_tensor(mask)
-        return search(self.stepper(features, mask, decoding.beam), ops.shape(features)[0], decoding)
 
     def copy(self, precision: str | None = None) -> "CaptionModel":
         """The same weights with no optimizer, under another dtype policy if one is named."""

@@ -15,7 +15,7 @@ def scan(
     carry: Any,
     shapes: dict[str, Any],
     length: int | Tensor,
-    needed: Tensor,
+    needed: Callable[[Any], Tensor],
     shrinks: bool,
 ) -> dict[str, Tensor]:
     """Run `carry, outputs = body(step, carry)`, and stack the outputs as [length, ...].
@@ -25,7 +25,7 @@ def scan(
         carry: Its first carry.
         shapes: For each output, an object with its `shape` and `dtype`.
         length: The most steps.
-        needed: The steps after this many may be skipped; their outputs mean nothing.
+        needed: From a carry, whether to go on. The outputs of any later steps mean nothing.
         shrinks: The carry may lose rows from step to step. For TensorFlow without XLA only.
     """
     if keras.backend.backend() == "jax":
@@ -49,7 +49,7 @@ def scan(
         for name, like in shapes.items()
     }
     arrays = tf.while_loop(
-        lambda step, *_: step < needed,
+        lambda step, carry, _: needed(carry),
         step_once,
         (tf.constant(0), carry, arrays),
         shape_invariants=(

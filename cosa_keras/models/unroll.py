@@ -1,7 +1,7 @@
-"""Running a cell along given captions."""
+"""Running a cell along captions: given ones, its own samples, or a mix of the two."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import keras
 from keras import ops
@@ -11,10 +11,18 @@ from cosa_keras.layers.mixture import Mixture, Word
 from cosa_keras.layers.numerics import Tensor, fill, take_rows
 from cosa_keras.layers.randomness import Seed, fold, uniform
 from cosa_keras.models.loop import scan
-from cosa_keras.text.vocabulary import PAD, START
+from cosa_keras.text.vocabulary import END, PAD, START
 
 Chooser = Callable[[Mixture, Word, Seed], Word]
 Recorder = Callable[[Readout, Word], Tensors]
+
+
+class _Turn(NamedTuple):
+    """The word to record, the word to go on with, and which captions do go on."""
+
+    recorded: Word
+    fed: Word
+    going: Tensor
 
 
 def teacher_forcing(words: Mixture, reference: Word, seed: Seed) -> Word:
@@ -51,45 +59,93 @@ def unroll(
             nothing. Shapes then change inside the loop, which XLA does not allow.
     """
     real = ops.not_equal(batch["words"], PAD)
-    # An empty caption takes a step too, since a replica may have no other.
-    lengths = ops.maximum(ops.sum(ops.cast(real, "int32"), axis=1), 1)
+    lengths = ops.sum(ops.cast(real, "int32"), axis=1)
     order = ops.argsort(-lengths)  # Longest first: the captions still going are a prefix.
-    references = ops.transpose(take_rows(ops.cast(batch["words"], "int32"), order))
-    length, captions = ops.shape(references)
-    per_image = cell.start(batch["features"], batch["mask"], fold(seed, 0))
-    constants, state = take_rows(per_image, take_rows(batch["image"], order))
+    words, lengths, image = take_rows((batch["words"], lengths, batch["image"]), order)
+    references = ops.transpose(ops.cast(words, "int32"))
+
+    def turn(t: Tensor, rows: Tensor, words: Mixture, seed: Seed) -> _Turn:
+        reference = words.choose(take_rows(references[t], rows))
+        return _Turn(reference, choose(words, reference, seed), take_rows(lengths, rows) > t + 1)
+
+    def prefix(nest: Any, going: Tensor) -> Any:
+        count = ops.sum(ops.cast(going, "int32"))
+        return keras.tree.map_structure(lambda x: x[:count], nest)
+
+    length = ops.shape(references)[0]
+    narrow = prefix if drop_finished else None
+    outputs = take_rows(
+        _run(cell, batch, image, length, record, turn, narrow, seed), ops.argsort(order)
+    )
+    return _masked(outputs, real)
+
+
+def roll_out(
+    cell: Cell,
+    batch: Tensors,
+    image: Tensor,
+    length: int,
+    record: Recorder,
+    seed: Tensor,
+    drop_finished: bool,
+) -> Tensors:
+    """As `unroll`, along a sample for each of `image`. `real` marks the words, with any end."""
+
+    def turn(t: Tensor, rows: Tensor, words: Mixture, seed: Seed) -> _Turn:
+        word = words.choose(words.sample(seed))
+        return _Turn(word, word, ops.not_equal(word.ids, END))
+
+    def gather(nest: Any, going: Tensor) -> Any:
+        return take_rows(nest, ops.nonzero(going)[0])
+
+    def with_ends(readout: Readout, word: Word) -> Tensors:
+        return {**record(readout, word), "ends": ops.cast(ops.equal(word.ids, END), "float32")}
+
+    narrow = gather if drop_finished else None
+    outputs = _run(cell, batch, image, length, with_ends, turn, narrow, seed)
+    ends = ops.stop_gradient(outputs.pop("ends"))
+    real = ops.equal(ops.cumsum(ends, axis=1), ends)
+    return _masked(outputs, real) | {"real": real}
+
+
+def _run(
+    cell: Cell,
+    batch: Tensors,
+    image: Tensor,
+    length: int | Tensor,
+    record: Recorder,
+    turn: Callable[[Tensor, Tensor, Mixture, Seed], _Turn],
+    narrow: Callable[[Any, Tensor], Any] | None,
+    seed: Seed,
+) -> Tensors:
+    """`narrow` keeps the rows that go on. What is recorded past a caption's end means nothing."""
+    constants, state = take_rows(cell.start(batch["features"], batch["mask"], fold(seed, 0)), image)
+    captions = ops.shape(image)[0]
 
     def step(t: Tensor, carry: Any) -> tuple[Any, Tensors]:
-        reference_ids = references[t]
-        if drop_finished:
-            going = ops.sum(ops.cast(lengths > t, "int32"))
-            carry, reference_ids = keras.tree.map_structure(
-                lambda x: x[:going], (carry, reference_ids)
-            )
-        kept, state, previous = carry
-        fixed = kept if drop_finished else constants
+        kept, state, previous, rows, going = narrow(carry, carry[-1]) if narrow else carry
+        fixed = kept if narrow else constants
         step_seed = fold(seed, t + 1)
         readout = cell.predict(fixed, state, previous, fold(step_seed, 0))
-        reference = readout.words.choose(reference_ids)
-        word = choose(readout.words, reference, fold(step_seed, 1))
-        outputs = record(readout, reference)
-        if drop_finished:
-            outputs = {name: _pad_rows(x, captions - going) for name, x in outputs.items()}
-        return (kept, cell.advance(fixed, readout, word), word.ids), outputs
+        taken = turn(t, rows, readout.words, fold(step_seed, 1))
+        outputs = record(readout, taken.recorded)
+        if narrow:
+            outputs = {
+                name: ops.scatter(rows[:, None], x, (captions, *ops.shape(x)[1:]))
+                for name, x in outputs.items()
+            }
+        state = cell.advance(fixed, readout, taken.fed)
+        return (kept, state, taken.fed.ids, rows, ops.logical_and(going, taken.going)), outputs
 
-    starts = ops.full_like(lengths, START)
+    starts = ops.full_like(image, START, "int32")
     # Only for the outputs' shapes: nothing uses its values, so a compiled graph drops it.
     example = cell.predict(constants, state, starts, fold(seed, 0))
     shapes = record(example, example.words.choose(starts))
-    carry = (constants if drop_finished else {}, state, starts)
-    stacked = scan(step, carry, shapes, length, ops.max(lengths), drop_finished)
-    outputs = take_rows({k: ops.swapaxes(x, 0, 1) for k, x in stacked.items()}, ops.argsort(order))
-    return {name: fill(_widened(real, x), x, 0.0) for name, x in outputs.items()}
+    rows = ops.arange(captions, dtype="int32")
+    carry = (constants if narrow else {}, state, starts, rows, ops.ones_like(starts, "bool"))
+    stacked = scan(step, carry, shapes, length, lambda c: ops.any(c[-1]), narrow is not None)
+    return {name: ops.swapaxes(x, 0, 1) for name, x in stacked.items()}
 
 
-def _pad_rows(x: Tensor, rows: Tensor) -> Tensor:
-    return ops.pad(x, [[0, rows], *[[0, 0]] * (len(x.shape) - 1)])
-
-
-def _widened(mask: Tensor, like: Tensor) -> Tensor:
-    return mask[(..., *[None] * (len(like.shape) - 2))]
+def _masked(outputs: Tensors, real: Tensor) -> Tensors:
+    return {k: fill(real[(..., *[None] * (len(x.shape) - 2))], x, 0.0) for k, x in outputs.items()}

@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -52,6 +52,10 @@ class Vocabulary:
 
     def __len__(self) -> int:
         return FIRST_WORD + len(self.words)
+
+    def ids(self) -> Mapping[str, int]:
+        """Each word's id."""
+        return self._ids
 
     def encode(self, captions: Sequence[str]) -> list[list[int]]:
         """Each caption's ids, with the end token."""

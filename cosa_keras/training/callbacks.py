@@ -72,6 +72,8 @@ class Checkpoint(keras.callbacks.Callback):
             self.run.save_model(self.model)
         self.run.save_state(self.model, progress)
         scored = "" if latest is None else f", validation CIDEr-D {latest:.1f}"
+        if "reward" in logs:
+            scored = f", reward {logs['reward']:.1f}{scored}"
         kept = ", kept" if progress.best_epoch == epoch + 1 else ""
         log.info(
             "Epoch %d/%d: loss %.3f%s, %.0f s%s",

@@ -61,7 +61,7 @@ class Team:
 
 
 def _local_devices() -> list[tf.config.LogicalDevice]:
-    return tf.config.list_logical_devices("GPU") or tf.config.list_logical_devices("CPU")
+    return list(tf.config.list_logical_devices("GPU") or tf.config.list_logical_devices("CPU"))
 
 
 def _count_workers() -> int:

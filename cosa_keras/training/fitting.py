@@ -1,6 +1,10 @@
-"""One model's `fit`, into a run folder."""
+"""One model's stages of `fit`, into a run folder."""
 
 import logging
+import warnings
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import keras
 
@@ -8,86 +12,145 @@ from cosa_keras.captioner import Captioner
 from cosa_keras.data.features import FeatureSet
 from cosa_keras.data.pipeline import batches
 from cosa_keras.models.caption_model import CaptionModel
+from cosa_keras.models.loading import load_model
+from cosa_keras.models.self_critical import SelfCritical
 from cosa_keras.training.callbacks import Checkpoint, EpochProgress, Validation
 from cosa_keras.training.distribution import Team
-from cosa_keras.training.recipe import Recipe
+from cosa_keras.training.recipe import Recipe, SecondStage
 from cosa_keras.training.run_folder import Progress, RunFolder
 from cosa_keras.training.schedules import Staircase
 from cosa_keras.vision.encoder import Encoder
 
+_SHARED = "their data, or in what the run folder holds"
+
 log = logging.getLogger(__name__)
 
 
-def fit_run(
-    team: Team,
-    model: CaptionModel,
-    recipe: Recipe,
-    features: FeatureSet,
-    encoder: Encoder,
-    run: RunFolder,
-    teacher: CaptionModel | None = None,
-) -> Progress:
-    """Train what is left of the recipe's epochs. All workers leave together."""
-    fingerprint = run.begin(recipe, features, teacher)
-    training, validation = features.split("train"), features.split("val")
-    steps = -(-len(training) // recipe.batch_size)
-    with team.strategy.scope():
-        _compile(model, recipe, steps, teacher)
-    progress = run.restore(model)
-    team.agree(f"{fingerprint} {progress.epoch}", "their data, or in what the run folder holds")
-    if run.writes:
-        run.save_recipe(recipe, progress)
-    log.info("Device: %s. Precision: %s.", team, model.dtype_policy.name)
-    log.info(
-        "%d training and %d validation photos, %d words, %s weights.",
-        *(len(training), len(validation), len(model.vocabulary.words), f"{model.count_params():,}"),
-    )
-    if progress.epoch >= recipe.epochs:
-        log.info("Nothing to train: %d epochs are done. --set epochs=N goes on.", progress.epoch)
-        if run.writes and not run.model.exists() and not progress.epoch:
-            log.warning("The model that is saved is untrained.")
-            run.save_model(model)
-    else:
-        if progress.epoch:
-            log.info("Resuming after epoch %d.", progress.epoch)
-        records = (
-            _records(Captioner(model, encoder), validation, run, progress) if run.writes else []
+@dataclass
+class Fitting:
+    team: Team
+    model: CaptionModel
+    recipe: Recipe
+    features: FeatureSet
+    encoder: Encoder
+    run: RunFolder
+
+    def __post_init__(self) -> None:
+        self.training, self.validation = self.features.split("train"), self.features.split("val")
+        self.steps = -(-len(self.training) // self.recipe.batch_size)
+        self.progress = self.run.progress()
+
+    def finish(
+        self, teacher: CaptionModel | None = None, origin: CaptionModel | None = None
+    ) -> Progress:
+        """Train what is left of the recipe's epochs, starting from the weights of any `origin`."""
+        recipe, run, progress = self.recipe, self.run, self.progress
+        others = {k: x for k, x in {"teacher": teacher, "--from": origin}.items() if x is not None}
+        self.team.agree(f"{run.begin(recipe, self.features, others)} {progress}", _SHARED)
+        if run.writes:
+            run.save_recipe(recipe, progress)
+        self._describe()
+        if origin is not None:
+            self.model.set_weights(origin.get_weights())
+            self.model.steps_taken.assign(0)
+        before = progress.epoch
+        if not progress.self_critical:
+            self._compile_cross_entropy(teacher)
+            run.restore(self.model)
+            self._fit(recipe.epochs)
+        if progress.epochs_by_stage[1] < recipe.self_critical.epochs:
+            self._enter_self_critical(untrained=origin is None and not progress.epoch)
+            with warnings.catch_warnings():  # Weights that serve only the support loss.
+                warnings.filterwarnings("ignore", "Gradients do not exist")
+                self._fit(progress.self_critical_from + recipe.self_critical.epochs)
+        if progress.epoch == before:
+            key = "self_critical.epochs" if progress.self_critical else "epochs"
+            log.info("Nothing to train: %d epochs are done. --set %s=N goes on.", before, key)
+            if run.writes and not run.model.exists() and not before:
+                if origin is None:
+                    log.warning("The model that is saved is untrained.")
+                run.save_model(self.model)
+        self.team.agree("finished", _SHARED)  # No worker may leave before the others.
+        return progress
+
+    def _describe(self) -> None:
+        model = self.model
+        log.info("Device: %s. Precision: %s.", self.team, model.dtype_policy.name)
+        log.info(
+            "%d training and %d validation photos, %d words, %s weights.",
+            *(len(self.training), len(self.validation), len(model.vocabulary.words)),
+            f"{model.count_params():,}",
         )
-        model.fit(
-            batches(
-                training, model, recipe.batch_size, epochs=range(progress.epoch, recipe.epochs)
-            ),
-            initial_epoch=progress.epoch,
-            epochs=recipe.epochs,
-            steps_per_epoch=steps,
-            callbacks=[EpochProgress(), *records],
+        if len(self.validation) < 2:
+            log.warning("Scoring needs two validation photos or more, so the last epoch is kept.")
+        if self.progress.epoch:
+            log.info("Resuming after epoch %d.", self.progress.epoch)
+
+    def _compile_cross_entropy(self, teacher: CaptionModel | None) -> None:
+        sampling = self.recipe.scheduled_sampling
+        schedule = Staircase(sampling.increase, sampling.epochs * self.steps, sampling.limit)
+        self._compile(
+            self.recipe,
+            label_smoothing=self.recipe.label_smoothing,
+            scheduled_sampling=schedule if sampling.increase else None,
+            teacher=teacher,
+        )
+
+    def _enter_self_critical(self, untrained: bool) -> None:
+        stage, run, progress = self.recipe.self_critical, self.run, self.progress
+        settings = SelfCritical(self.training.data, samples=stage.samples, baseline=stage.baseline)
+        self._compile(stage, self_critical=settings)
+        if progress.self_critical:
+            run.restore(self.model)
+            return
+        if untrained:
+            log.warning("Self-critical training starts from random weights. See --from.")
+        self.team.agree("ready", _SHARED)  # The chief has saved its best model.
+        if progress.epoch:
+            self.model.set_weights(load_model(run.model).get_weights())
+        log.info("Going on self-critically, from the model in %s.", run.cross_entropy_model)
+        progress.stage, progress.self_critical_from = "self_critical", progress.epoch
+        if run.writes:
+            run.save_model(self.model, run.cross_entropy_model)
+            run.save_state(self.model, progress)
+
+    def _compile(self, stage: Recipe | SecondStage, **options: Any) -> None:
+        decay = stage.lr_decay
+        rate = keras.optimizers.schedules.ExponentialDecay(
+            stage.lr, decay.epochs * self.steps, decay.factor, staircase=True
+        )
+        with self.team.strategy.scope():
+            optimizer = keras.optimizers.Adam(rate, global_clipnorm=self.recipe.clip_norm)
+            self.model.compile(optimizer, **options)
+            self.model.optimizer.build(self.model.trainable_variables)
+
+    def _fit(self, until: int) -> None:
+        epochs = range(self.progress.epoch, until)
+        if not epochs:
+            return
+        callbacks: list[keras.callbacks.Callback] = [EpochProgress()]
+        if self.run.writes:
+            if len(self.validation) >= 2:
+                callbacks.append(Validation(self._captioner, self.validation))
+            callbacks += [
+                keras.callbacks.TensorBoard(self.run.logs, write_graph=False),
+                Checkpoint(self.run, self.progress),
+            ]
+        else:
+            callbacks.append(keras.callbacks.LambdaCallback(on_epoch_end=self._count_epoch))
+        self.model.fit(
+            batches(self.training, self.model, self.recipe.batch_size, epochs=epochs),
+            initial_epoch=epochs.start,
+            epochs=epochs.stop,
+            steps_per_epoch=self.steps,
+            callbacks=callbacks,
             shuffle=False,
             verbose=0,
         )
-    team.agree("finished", "how far they have come")
-    return progress
 
+    def _count_epoch(self, epoch: int, logs: Any) -> None:
+        self.progress.history.append(logs)
 
-def _records(
-    captioner: Captioner, validation: FeatureSet, run: RunFolder, progress: Progress
-) -> list[keras.callbacks.Callback]:
-    writers = [keras.callbacks.TensorBoard(run.logs, write_graph=False), Checkpoint(run, progress)]
-    if len(validation) < 2:
-        log.warning("Scoring needs two validation photos or more, so the last epoch is kept.")
-        return writers
-    return [Validation(captioner, validation), *writers]
-
-
-def _compile(model: CaptionModel, recipe: Recipe, steps: int, teacher: CaptionModel | None) -> None:
-    decay, sampling = recipe.lr_decay, recipe.scheduled_sampling
-    rate = keras.optimizers.schedules.ExponentialDecay(
-        recipe.lr, decay.epochs * steps, decay.factor, staircase=True
-    )
-    schedule = Staircase(sampling.increase, sampling.epochs * steps, sampling.limit)
-    model.compile(
-        keras.optimizers.Adam(rate, global_clipnorm=recipe.clip_norm),
-        label_smoothing=recipe.label_smoothing,
-        scheduled_sampling=schedule if sampling.increase else None,
-        teacher=teacher,
-    )
-    model.optimizer.build(model.trainable_variables)
+    @cached_property
+    def _captioner(self) -> Captioner:
+        return Captioner(self.model, self.encoder)

@@ -1,8 +1,8 @@
 """What a training run can be told."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt, model_validator
 
 FORMAT_VERSION = 1
 
@@ -29,6 +29,22 @@ class Sampling(Section):
     limit: Share = 0.25
 
 
+class SecondStage(Section):
+    """Self-critical training, from the best cross-entropy model."""
+
+    epochs: NonNegativeInt = 0
+    lr: Positive = 1e-4
+    lr_decay: Decay = Decay()
+    samples: Annotated[int, Field(ge=1, le=1024)] = 5
+    baseline: Literal["mean", "greedy"] = "mean"
+
+    @model_validator(mode="after")
+    def _others_exist(self) -> Self:
+        if self.baseline == "mean" and self.samples < 2:
+            raise ValueError("the `mean` baseline needs 2 or more `samples`")
+        return self
+
+
 class Recipe(Section):
     """`docs/training.md` explains each key. `cell` holds `type` and that cell's arguments."""
 
@@ -40,6 +56,7 @@ class Recipe(Section):
     min_count: PositiveInt = 5
     max_length: Annotated[int, Field(ge=2, le=512)] = 24
     beam: Annotated[int, Field(ge=1, le=1024)] = 3
+    length_penalty: Annotated[float, Field(ge=0, lt=5)] = 0.0
     epochs: NonNegativeInt = 10
     batch_size: PositiveInt = 10
     lr: Positive = 1e-3
@@ -47,5 +64,6 @@ class Recipe(Section):
     clip_norm: Positive = 5.0
     label_smoothing: Share = 0.0
     scheduled_sampling: Sampling = Sampling()
+    self_critical: SecondStage = SecondStage()
     precision: Literal["auto", "float32", "mixed_float16", "mixed_bfloat16"] = "auto"
     seed: Annotated[int, Field(ge=0, lt=2**31 - 1)] = 0

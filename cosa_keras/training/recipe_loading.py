@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import yaml
 from pydantic import BaseModel, ValidationError, create_model
 
-from cosa_keras.cells.catalogue import CELLS
+from cosa_keras.cells.catalogue import CELLS, teacher_settings
 from cosa_keras.errors import CosaError, check_format
 from cosa_keras.files import read_text
 from cosa_keras.training.recipe import FORMAT_VERSION, Recipe, Section
@@ -27,18 +27,19 @@ def bundled_names() -> list[str]:
     return sorted(path.with_suffix("").as_posix() for path in paths)
 
 
-def load_recipe(name: str, overrides: Sequence[str] = ()) -> Recipe:
-    """A bundled recipe or a YAML file, with `key=value` overrides and every default filled in."""
-    settings = _read(_locate(name, Path()), ())
+def load_recipe(name: str, overrides: Sequence[str] = (), given: Settings | None = None) -> Recipe:
+    """A bundled recipe or a YAML file, then the `given` settings, then `key=value` overrides."""
+    settings = _merged(_read(_locate(name, Path()), ()), given or {})
     for override in overrides:
         settings = _merged(settings, _parse_override(override))
     check_format(f"The recipe {name}", settings.get("format", FORMAT_VERSION), FORMAT_VERSION)
     return _resolved(settings, name)
 
 
-def with_cell(recipe: Recipe, cell: Settings) -> Recipe:
-    """The same recipe for another cell, with that cell's defaults filled in."""
-    return _resolved({**recipe.model_dump(), "cell": cell}, cell["type"])
+def teacher_recipe(student: Recipe) -> Recipe:
+    """The student's first stage, for the teacher's cell."""
+    cell = teacher_settings(student.cell)
+    return _resolved({**student.model_dump(exclude={"self_critical"}), "cell": cell}, cell["type"])
 
 
 def _resolved(settings: Settings, name: str) -> Recipe:

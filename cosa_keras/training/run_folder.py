@@ -25,21 +25,31 @@ from cosa_keras.version import __version__
 
 FORMAT_VERSION = 1
 # These may change when a run resumes. An encoder or a teacher may move; its weights are checked.
-_FREE_KEYS = ("epochs", "precision", "encoder", "teacher")
+_FREE_KEYS = ("epochs", "self_critical.epochs", "precision", "encoder", "teacher")
 
 
 @dataclass
 class Progress:
-    """How far a run has come. `history` has the logs of each finished epoch."""
+    """How far a run has come. `history` has the logs of each finished epoch, of both stages."""
 
     stage: str = "cross_entropy"
     history: list[dict[str, float]] = field(default_factory=list)
     best_epoch: int = 0
     best_score: float | None = None
+    self_critical_from: int = 0  # In that stage, the epochs that came before it.
 
     @property
     def epoch(self) -> int:
         return len(self.history)
+
+    @property
+    def self_critical(self) -> bool:
+        return self.stage == "self_critical"
+
+    @property
+    def epochs_by_stage(self) -> tuple[int, int]:
+        first = self.self_critical_from if self.self_critical else self.epoch
+        return first, self.epoch - first
 
 
 class RunFolder:
@@ -48,6 +58,7 @@ class RunFolder:
     def __init__(self, path: Path, writes: bool = True) -> None:
         self.path, self.writes = path, writes
         self.model = path / "model.keras"
+        self.cross_entropy_model = path / "cross-entropy.keras"
         self.logs = path / "logs"
         self.teacher = path / "teacher"
         self._recipe = path / "recipe.yaml"
@@ -83,28 +94,35 @@ class RunFolder:
             return
         check_format(self.path, read_json(self._record).get("format"), FORMAT_VERSION)
         old, new = (flatten(r.model_dump()) for r in (load_recipe(str(self._recipe)), recipe))
-        self._refuse(
-            [
-                f"{key} was {old.get(key)} and is now {new.get(key)}"
-                for key in sorted(old.keys() | new.keys())
-                if old.get(key) != new.get(key) and key not in _FREE_KEYS
-            ]
-        )
+        progress = self.progress()
+        begun = progress.self_critical
+        changed = [
+            key
+            for key in sorted(old.keys() | new.keys())
+            if old.get(key) != new.get(key)
+            and key not in _FREE_KEYS
+            and (begun or not key.startswith("self_critical."))
+        ]
+        if begun and recipe.epochs > progress.self_critical_from:
+            changed.append("epochs")
+        self._refuse([f"{key} was {old.get(key)} and is now {new.get(key)}" for key in changed])
 
-    def begin(self, recipe: Recipe, features: FeatureSet, teacher: CaptionModel | None) -> str:
-        """Record the run's data, or check that it resumes with the same. Returns a fingerprint."""
+    def begin(self, recipe: Recipe, features: FeatureSet, others: dict[str, CaptionModel]) -> str:
+        """Record the data and `others` that a run depends on, or check that they are the same.
+
+        Returns their fingerprint.
+        """
         data = {
             "encoder": features.store.encoder.slug,
             **{split: _fingerprint(features.split(split)) for split in ("train", "val")},
         }
-        if teacher is not None:
-            weights = b"".join(array.tobytes() for array in teacher.get_weights())
-            data["teacher"] = hashlib.sha256(weights).hexdigest()[:16]
+        for name, model in others.items():
+            weights = b"".join(array.tobytes() for array in model.get_weights())
+            data[name] = hashlib.sha256(weights).hexdigest()[:16]
         if self.started:
             old = read_json(self._record)["data"]
-            self._refuse(
-                [f"`{k}` was {old[k]} and is now {data[k]}" for k in data if old[k] != data[k]]
-            )
+            changed = [k for k in sorted({*data, "--from"}) if old.get(k) != data.get(k)]
+            self._refuse([f"`{k}` was {old.get(k)} and is now {data.get(k)}" for k in changed])
         elif self.writes:
             versions = {name: version(name) for name in ("keras", "tensorflow", "numpy")}
             versions |= {"python": platform.python_version(), "cosa-keras": __version__}
@@ -119,11 +137,14 @@ class RunFolder:
 
     def save_recipe(self, recipe: Recipe, progress: Progress) -> None:
         """With no fewer epochs than are done, so that it always reproduces the run."""
-        recipe = recipe.model_copy(update={"epochs": max(recipe.epochs, progress.epoch)})
-        write_text(self._recipe, yaml.safe_dump(recipe.model_dump(), sort_keys=False))
+        settings = recipe.model_dump()
+        stages = (settings, settings["self_critical"])
+        for stage, done in zip(stages, progress.epochs_by_stage, strict=True):
+            stage["epochs"] = max(stage["epochs"], done)
+        write_text(self._recipe, yaml.safe_dump(settings, sort_keys=False))
 
-    def save_model(self, model: CaptionModel) -> None:
-        with replacing(self.model) as partial:
+    def save_model(self, model: CaptionModel, path: Path | None = None) -> None:
+        with replacing(path or self.model) as partial:
             model.copy().save(partial)
 
     def save_state(self, model: CaptionModel, progress: Progress) -> None:
@@ -134,16 +155,26 @@ class RunFolder:
             np.savez(partial, progress=json.dumps(asdict(progress)), **arrays)
         write_json(self.path / "history.json", asdict(progress))
 
-    def restore(self, model: CaptionModel) -> Progress:
-        """Put the last finished epoch's state into a compiled model whose optimizer is built."""
+    def progress(self) -> Progress:
         if not self.started:
             return Progress()
+        with self._stored() as state:
+            return Progress(**json.loads(state["progress"].item()))
+
+    def restore(self, model: CaptionModel) -> None:
+        """Put the stored state into a model compiled for that stage, whose optimizer is built."""
+        if not self.started:
+            return
+        with self._stored() as state:
+            for name, variable in _variables(model).items():
+                if name in state or not name.startswith("loss_scale"):
+                    variable.assign(state[name])
+
+    @contextmanager
+    def _stored(self) -> Iterator[Any]:
         try:
             with np.load(self._state, allow_pickle=False) as state:
-                for name, variable in _variables(model).items():
-                    if name in state or not name.startswith("loss_scale"):
-                        variable.assign(state[name])
-                return Progress(**json.loads(state["progress"].item()))
+                yield state
         except Exception as error:  # NumPy, zipfile and Keras each have their own.
             raise CosaError(f"{self._state} is damaged ({error}). Choose another --out.") from error
 

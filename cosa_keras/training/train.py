@@ -5,7 +5,7 @@ from pathlib import Path
 
 import keras
 
-from cosa_keras.cells.catalogue import CELLS, teacher_settings
+from cosa_keras.cells.catalogue import CELLS
 from cosa_keras.data.dataset import Dataset
 from cosa_keras.data.extraction import extract
 from cosa_keras.data.features import FeatureSet
@@ -17,9 +17,10 @@ from cosa_keras.models.hardware import fast_precision
 from cosa_keras.models.loading import load_model
 from cosa_keras.text.vocabulary import Vocabulary
 from cosa_keras.training.distribution import Team
-from cosa_keras.training.fitting import fit_run
+from cosa_keras.training.fitting import Fitting
+from cosa_keras.training.origin import check_origin
 from cosa_keras.training.recipe import Recipe
-from cosa_keras.training.recipe_loading import with_cell
+from cosa_keras.training.recipe_loading import teacher_recipe
 from cosa_keras.training.run_folder import Progress, RunFolder
 from cosa_keras.vision.encoder import Encoder, load_encoder
 from cosa_keras.vision.identity import EncoderIdentity
@@ -28,15 +29,19 @@ log = logging.getLogger(__name__)
 
 
 def train(
+    team: Team,
     recipe: Recipe,
     data: Dataset,
     out: PathLike,
     *,
+    origin: CaptionModel | None = None,
     cache: PathLike | None = None,
     skip_bad: bool = False,
 ) -> Progress:
-    """Extract what is missing and train into the folder `out`, or resume the run that is there."""
-    team = Team()
+    """Extract what is missing and train into the folder `out`, or resume the run that is there.
+
+    A run with an `origin` starts from that model's weights and keeps its vocabulary.
+    """
     if held_out := len(data.split("test")):
         log.info("%d photos are held out for `cosa evaluate`, as the test split.", held_out)
     data = _captioned(data.split("train", "val"))
@@ -44,22 +49,20 @@ def train(
     with run.locked(), team.working():
         run.check_recipe(recipe)
         encoder = load_encoder(recipe.encoder, recipe.grid)
-        vocabulary = Vocabulary.from_captions(_training_captions(data), recipe.min_count)
         # Before extraction, so that a wrong setting is found before time is spent.
-        model = _model_for(team, recipe, vocabulary, encoder)
+        model = _model_for(team, recipe, _vocabulary(data, recipe, origin), encoder)
+        if origin is not None:
+            check_origin(origin, model)
         with team.strategy.scope():
             teacher = None if recipe.teacher is None else load_model(recipe.teacher)
             model.compile(teacher=teacher)
         features = extract(data, encoder, cache=cache, skip_bad=skip_bad)
         team.agree(str(len(features)), "their readable photos")
         if len(features) < len(data):  # The words of skipped photos must not count.
-            vocabulary = Vocabulary.from_captions(
-                _training_captions(features.data), recipe.min_count
-            )
-            model = _model_for(team, recipe, vocabulary, encoder)
-        if teacher is None and model.cell.needs_teacher:
-            teacher = _own_teacher(team, recipe, vocabulary, features, encoder, run)
-        return fit_run(team, model, recipe, features, encoder, run, teacher)
+            model = _model_for(team, recipe, _vocabulary(features.data, recipe, origin), encoder)
+        if teacher is None and model.cell.needs_teacher and recipe.epochs:
+            teacher = _own_teacher(team, recipe, model.vocabulary, features, encoder, run)
+        return Fitting(team, model, recipe, features, encoder, run).finish(teacher, origin)
 
 
 def _own_teacher(
@@ -74,11 +77,11 @@ def _own_teacher(
     team.agree(str(parent.started), "what the run folder holds")
     if not parent.started:  # From then on the teacher must stay as it is.
         log.info("No `teacher` was given, so one is trained first, in %s.", run.path)
-        recipe = with_cell(student, teacher_settings(student.cell))
+        recipe = teacher_recipe(student)
         with run.locked():
             run.check_recipe(recipe)
             model = _model_for(team, recipe, vocabulary, encoder)
-            fit_run(team, model, recipe, features, encoder, run)
+            Fitting(team, model, recipe, features, encoder, run).finish()
         log.info("The teacher is ready. Training the student.")
     team.agree(str(run.model.exists()), "what the run folder holds")
     with team.strategy.scope():
@@ -102,7 +105,7 @@ def build_model(recipe: Recipe, vocabulary: Vocabulary, encoder: EncoderIdentity
     precision = fast_precision() if recipe.precision == "auto" else recipe.precision
     settings = dict(recipe.cell)
     cell = CELLS[settings.pop("type")](len(vocabulary), **settings, dtype=precision)
-    decoding = Decoding(recipe.beam, recipe.max_length)
+    decoding = Decoding(recipe.beam, recipe.max_length, recipe.length_penalty)
     return CaptionModel(cell, vocabulary, encoder, decoding, recipe.seed)
 
 
@@ -113,8 +116,10 @@ def _captioned(data: Dataset) -> Dataset:
     return kept
 
 
-def _training_captions(data: Dataset) -> list[str]:
+def _vocabulary(data: Dataset, recipe: Recipe, origin: CaptionModel | None) -> Vocabulary:
     captions = data.split("train").captions
     if not captions:
         raise CosaError("The data has no training photos with captions.")
-    return captions
+    if origin is not None:
+        return origin.vocabulary
+    return Vocabulary.from_captions(captions, recipe.min_count)

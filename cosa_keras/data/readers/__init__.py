@@ -1,5 +1,6 @@
 """Annotation formats. A reader turns one file into records; `load_data` does the rest."""
 
+from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -39,6 +40,9 @@ def read_records(file: Path) -> list[Record]:
     records = list(_read(file))
     if not records:
         raise CosaError(f"{file} lists no photos.")
+    repeated = [key for key, count in Counter(str(r.id) for r in records).items() if count > 1]
+    if repeated:
+        raise CosaError(f"{file}: several photos have the same id ({first_few(repeated)}).")
     return records
 
 

@@ -1,0 +1,29 @@
+"""What a model and an ensemble have in common."""
+
+from keras import ops
+
+from cosa_keras.decoding.search import Decoding, Found, Stepper, search
+from cosa_keras.layers.numerics import Tensor
+from cosa_keras.text.vocabulary import Vocabulary
+from cosa_keras.vision.identity import EncoderIdentity
+
+
+class Decoder:
+    """Whatever has a `stepper` can search."""
+
+    vocabulary: Vocabulary
+    encoder: EncoderIdentity
+    decoding: Decoding
+
+    def stepper(self, features: Tensor, mask: Tensor, copies: int = 1) -> Stepper:
+        """Start decoding `copies` captions of each image. Images are prepared once."""
+        raise NotImplementedError
+
+    def search(
+        self, features: Tensor, mask: Tensor, decoding: Decoding | None = None, count: int = 1
+    ) -> Found:
+        """Each image's best caption as ids, or its `count` best in as many rows."""
+        decoding = decoding or self.decoding
+        features, mask = ops.convert_to_tensor(features), ops.convert_to_tensor(mask)
+        stepper = self.stepper(features, mask, decoding.beam)
+        return search(stepper, ops.shape(features)[0], decoding, count)
