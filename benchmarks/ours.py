@@ -121,9 +121,15 @@ def step_seconds(model: CaptionModel, batches: Iterable[Any], steps: int) -> lis
 
 def _search(model: CaptionModel, batch: Batch, beam: int) -> Callable[[], np.ndarray]:
     model.decoding = Decoding(beam, workload.SEARCH_STEPS)
-    model.make_predict_function(force=True)
     inputs = {name: batch[name] for name in ("features", "mask")}
-    return lambda: model.predict_on_batch(inputs)["words"]
+    if ON_JAX:
+        model.make_predict_function(force=True)
+        return lambda: model.predict_on_batch(inputs)["words"]
+    from cosa_keras.models.inference import Searching
+
+    search, names = Searching(model, model.decoding, 1), [""] * len(batch["mask"])
+    search.batch_size = len(names)
+    return lambda: np.array(search(names, **inputs)[0])[:, 0]
 
 
 def _turn_off_tensor_float() -> None:

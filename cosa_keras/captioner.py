@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from cosa_keras.data.features import FeatureSet
+from cosa_keras.errors import CosaError
 from cosa_keras.files import PathLike
 from cosa_keras.layers.numerics import LOG_ZERO
 from cosa_keras.models.caption_model import CaptionModel
@@ -119,8 +120,13 @@ class Captioner:
         self, method: Method, names: list[str], features: np.ndarray, mask: np.ndarray
     ) -> Iterator[list[Caption]]:
         for name, *rows in zip(names, *method(names, features, mask), strict=True):
-            yield [
+            captions = [
                 Caption(name, self.model.vocabulary.decode(words), log_prob, finished)
                 for words, log_prob, finished in zip(*rows, strict=True)
                 if log_prob > LOG_ZERO / 2
             ]
+            if not captions:
+                raise CosaError(
+                    f"The model's numbers for {name} are not finite, so it has no caption."
+                )
+            yield captions

@@ -20,7 +20,7 @@ def split_the_cpu(devices):
 
 
 def five_steps(strategy, scenes, cache):
-    """Batches of 5, 5, 5, 5 and 1 images, with uneven numbers of captions."""
+    """Batches of 5, 5, 5, 5 and 1 images, with uneven numbers of captions, all clipped."""
     examples = cosa_keras.load_data(scenes).split("train").examples[:21]
     data = Dataset(
         tuple(replace(e, captions=e.captions[: 1 + n % 3]) for n, e in enumerate(examples))
@@ -32,7 +32,7 @@ def five_steps(strategy, scenes, cache):
     with strategy.scope():
         cell = cosa_keras.cells.CoSACell(len(vocabulary), 8, k=2, dropout=0)
         model = cosa_keras.CaptionModel(cell, vocabulary, encoder.identity)
-        model.compile(keras.optimizers.SGD(0.5, global_clipnorm=0.5))
+        model.compile(keras.optimizers.SGD(5.0, global_clipnorm=0.05))
     first = model.get_weights()
     batches = cosa_keras.batches(features, model, 5, epochs=range(1))
     loss = model.fit(batches, steps_per_epoch=5, shuffle=False, verbose=0).history["loss"]

@@ -6,6 +6,8 @@ import shutil
 import pytest
 from pycocotools.coco import COCO
 
+from cosa_keras import Captioner, CosaError, load_model
+
 from commands import cosa, json_lines, mistake
 
 
@@ -46,6 +48,13 @@ def test_samples_depend_on_the_seed_and_not_on_batch_mates(run, photos):
 )
 def test_a_wrong_option_is_named(run, photos, flags, message):
     assert message in mistake("caption", *photos, "--model", run, *flags)
+
+
+def test_a_model_of_nans_gets_a_message(run, photos):
+    model = load_model(run)
+    model.cell.ham.classifier.bias.assign(model.cell.ham.classifier.bias * float("nan"))
+    with pytest.raises(CosaError, match="not finite"):
+        Captioner(model).caption(photos)
 
 
 def test_a_file_with_no_captions_gets_results_that_pycocotools_loads(run, photos, tmp_path):

@@ -17,7 +17,9 @@ from cosa_keras import load_data, load_encoder
 from cosa_keras.data.store import FeatureStore
 
 from commands import TINY, cosa, history, mistake, python, sets, shell, state, train
+from helpers import compiled
 from on_devices import five_steps
+from zoo import tiny
 
 TESTS = Path(__file__).parent
 SCRIPT = TESTS / "on_devices.py"
@@ -171,6 +173,44 @@ with pytest.raises(CosaError, match="Pass `steps_per_epoch`"):
     model.fit(strategy.distribute_datasets_from_function(lambda _: plain))
 """
     assert python(ON_TWO_DEVICES + code, cwd=TESTS).split() == ["True", "False"]
+
+
+@pytest.mark.full
+def test_an_overflow_on_one_replica_is_skipped_by_all():
+    code = """
+import numpy as np, tensorflow as tf
+from helpers import compiled, make_batch
+from zoo import tiny
+
+strategy = tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"])
+with strategy.scope():
+    model = compiled(tiny("sat", "precision=mixed_float16"))
+before, pair = model.get_weights()[1:], [make_batch(), make_batch()]
+pair[1]["features"][0, 0, 0] = np.inf
+shares = tf.data.Dataset.from_tensor_slices({k: np.stack([b[k] for b in pair]) for k in pair[0]})
+model.fit(strategy.distribute_datasets_from_function(lambda _: shares), steps_per_epoch=1, verbose=0)
+np.testing.assert_equal(model.get_weights()[1:], before)
+print(model.optimizer.initial_scale / float(model.optimizer.dynamic_scale.numpy()))
+"""
+    assert float(python(ON_TWO_DEVICES + code, cwd=TESTS)) == 2
+
+
+def test_with_a_gpu_xla_is_on_alone_and_off_under_a_strategy(monkeypatch):
+    gpu = tf.config.PhysicalDevice("/physical_device:GPU:0", "GPU")
+    alone, strategy = tiny("sat"), tf.distribute.OneDeviceStrategy("CPU:0")
+    with strategy.scope():
+        scoped = tiny("sat")
+    monkeypatch.setattr(tf.config, "list_physical_devices", lambda *_: [gpu])
+    assert compiled(alone).jit_compile
+    with strategy.scope():
+        assert not compiled(scoped).jit_compile
+
+
+@pytest.mark.full
+def test_workers_that_do_not_share_the_run_folder_are_refused_at_once(scenes, tmp_path):
+    for log in together(tmp_path, *[training(scenes, tmp_path / out) for out in "ab"], status=2):
+        assert "an --out folder that they share" in log
+        assert "Epoch" not in log
 
 
 @pytest.mark.parametrize(

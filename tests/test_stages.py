@@ -45,13 +45,18 @@ def test_it_resumes_exactly_in_either_stage(two_stages, scenes, tmp_path):
 
 @pytest.mark.full
 def test_the_second_stage_runs_alone_from_a_model(run, scenes, tmp_path):
-    train(scenes, tmp_path, *ALONE, "min_count=30", flags=["--from", run])
+    settings = {"recipe": "cosa", "flags": ["--from", run]}
+    messages = train(scenes, tmp_path, *ALONE, "self_critical.lr=0.5", **settings).stderr
+    assert "cell.dropout is 0.0, not 0.5" in messages
     origin, start = load_model(run), load_model(tmp_path / "cross-entropy.keras")
-    assert load_model(tmp_path).vocabulary.words == origin.vocabulary.words
+    assert (start.vocabulary.words, start.cell.k) == (origin.vocabulary.words, 3)
     np.testing.assert_equal(start.get_weights()[1:], origin.get_weights()[1:])
     assert ["reward" in epoch for epoch in history(tmp_path)["history"]] == [True]
-    other = ["--from", tmp_path / "model.keras"]
-    refused = train(scenes, tmp_path, *ALONE, "min_count=30", flags=other, status=2)
+    assert history(tmp_path)["best_score"] >= history(run)["best_score"]
+    origin.cell.ham.classifier.bias.assign_add(np.ones(len(origin.vocabulary)))
+    origin.save(other := tmp_path / "other.keras")
+    settings["flags"] = ["--from", other]
+    refused = train(scenes, tmp_path, *ALONE, "self_critical.lr=0.5", **settings, status=2)
     assert "`--from` was" in refused.stderr
 
 

@@ -105,6 +105,8 @@ def train(
         changes += (f"encoder={json.dumps(encoder, ensure_ascii=False)}",)
     team = Team()
     origin = None if start is None else load_model(start)
-    settings = load_recipe(recipe, changes, None if origin is None else sizes_of(origin))
+    settings = load_recipe(recipe, changes)
+    if origin is not None:
+        settings = load_recipe(recipe, changes, sizes_of(origin, settings))
     training.train(team, settings, dataset, out, origin=origin, cache=cache, skip_bad=skip_bad)
     click.echo(RunFolder(out).model)

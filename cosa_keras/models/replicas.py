@@ -48,6 +48,38 @@ class ReplicatedModel(keras.Model):
     def distribute_strategy(self) -> Any:
         return self._strategy or super().distribute_strategy
 
+    def compile(self, *args: Any, **kwargs: Any) -> None:
+        if self._strategy and kwargs.get("jit_compile", "auto") == "auto":
+            kwargs["jit_compile"] = False  # As Keras would, if it knew of the strategy.
+        super().compile(*args, **kwargs)
+
+    def train_step(self, *args: Any) -> Any:
+        """Keras clips a replica's gradient, and tests it for overflow, before it sums them all.
+
+        So they are summed first. One replica then brings the sum, and the others zero times it,
+        which is not finite whenever the sum isn't.
+        """
+        if replica_count() == 1:
+            return super().train_step(*args)
+        batch, _, _ = keras.utils.unpack_x_y_sample_weight(*args)
+        with tf.GradientTape() as tape:
+            terms = self(batch, training=True)
+            loss = self.compute_loss(batch, y_pred=terms, training=True)
+            scaled = self.optimizer.scale_loss(loss)
+        (tracker,) = (metric for metric in self.metrics if metric.name == "loss")
+        tracker.update_state(loss * replica_count(), ops.shape(batch["mask"])[0])
+        pairs = zip(
+            tape.gradient(scaled, self.trainable_weights), self.trainable_weights, strict=True
+        )
+        own, weights = zip(
+            *((tf.convert_to_tensor(g), w) for g, w in pairs if g is not None), strict=True
+        )
+        first = ops.cast(ops.equal(replica_number(), 0), "float32")
+        self.optimizer.apply(
+            [g * ops.cast(first, g.dtype) for g in sum_over_replicas(own)], weights
+        )
+        return self.compute_metrics(batch, None, terms)
+
     def compute_metrics(self, *args: Any, **kwargs: Any) -> dict[str, Tensor]:
         logs: dict[str, Tensor] = super().compute_metrics(*args, **kwargs)
         if self._strategy and isinstance(self._strategy, tf.distribute.MultiWorkerMirroredStrategy):

@@ -49,9 +49,12 @@ class Validation(keras.callbacks.Callback):
         self.captioner, self.features = captioner, features
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
+        logs.update(self.scores())
+
+    def scores(self) -> dict[str, float]:
         captions = [result.caption for result in self.captioner.caption_features(self.features)]
         scores = score(captions, [example.captions for example in self.features.data])
-        logs.update({f"val_{name}": scores[name] for name in ("CIDEr-D", "BLEU-4", "ROUGE-L")})
+        return {f"val_{name}": scores[name] for name in ("CIDEr-D", "BLEU-4", "ROUGE-L")}
 
 
 class Checkpoint(keras.callbacks.Callback):

@@ -14,10 +14,10 @@ from cosa_keras.data.pipeline import batches
 from cosa_keras.models.caption_model import CaptionModel
 from cosa_keras.models.loading import load_model
 from cosa_keras.models.self_critical import SelfCritical
-from cosa_keras.training.callbacks import Checkpoint, EpochProgress, Validation
+from cosa_keras.training.callbacks import SCORE, Checkpoint, EpochProgress, Validation
 from cosa_keras.training.distribution import Team
 from cosa_keras.training.recipe import Recipe, SecondStage
-from cosa_keras.training.run_folder import Progress, RunFolder
+from cosa_keras.training.run_folder import Progress, RunFolder, weights_digest
 from cosa_keras.training.schedules import Staircase
 from cosa_keras.vision.encoder import Encoder
 
@@ -49,6 +49,8 @@ class Fitting:
         self.team.agree(f"{run.begin(recipe, self.features, others)} {progress}", _SHARED)
         if run.writes:
             run.save_recipe(recipe, progress)
+        self.team.agree("written", _SHARED)
+        self.team.agree(str(run.recipe.exists()), _SHARED)
         self._describe()
         if origin is not None:
             self.model.set_weights(origin.get_weights())
@@ -110,7 +112,11 @@ class Fitting:
             self.model.set_weights(load_model(run.model).get_weights())
         log.info("Going on self-critically, from the model in %s.", run.cross_entropy_model)
         progress.stage, progress.self_critical_from = "self_critical", progress.epoch
+        self.team.agree(weights_digest(self.model), _SHARED)
         if run.writes:
+            if not progress.epoch and len(self.validation) >= 2:  # The score to beat.
+                progress.best_score = Validation(self._captioner, self.validation).scores()[SCORE]
+                run.save_model(self.model)
             run.save_model(self.model, run.cross_entropy_model)
             run.save_state(self.model, progress)
 

@@ -1,20 +1,30 @@
 """Starting a run from a trained model."""
 
+import logging
+from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
-from cosa_keras.cells.attending import AttendingCell
 from cosa_keras.errors import CosaError, first_few
 from cosa_keras.models.caption_model import CaptionModel
+from cosa_keras.training.recipe import Recipe
+
+_INHERITED = ("units", "embedding_units", "attention_units", "k", "threshold")
+
+log = logging.getLogger(__name__)
 
 
-def sizes_of(origin: CaptionModel) -> dict[str, Any]:
-    """The recipe's settings that its weights decide."""
+def sizes_of(origin: CaptionModel, recipe: Recipe) -> dict[str, Any]:
+    """The settings that the recipe takes over from the model."""
     encoder, config = origin.encoder, origin.cell.get_config()
-    widths = (name for name in AttendingCell.arguments() if name.endswith("units"))
     return {
-        "encoder": encoder.folder or encoder.name,
+        "encoder": encoder.folder
+        if encoder.folder and Path(encoder.folder).is_dir()
+        else encoder.name,
         "grid": encoder.grid,
-        "cell": {name: config[name] for name in widths if name in config},
+        "cell": {
+            name: config[name] for name in _INHERITED if name in config and name in recipe.cell
+        },
     }
 
 
@@ -26,11 +36,16 @@ def check_origin(origin: CaptionModel, model: CaptionModel) -> None:
             f"The model of --from has a {had.__name__}, and the recipe a {wanted.__name__}. "
             "Name the recipe that it was trained with."
         )
+    old, new = _settings(origin), _settings(model)
+    changed = first_few(
+        [f"{k} is {old[k]}, not {new[k]}" for k in old if old[k] != new[k]], 9, "; "
+    )
     if [w.shape for w in origin.weights] != [w.shape for w in model.weights]:
-        old, new = origin.cell.get_config(), model.cell.get_config()
-        changed = [
-            f"cell.{k} is {old[k]}, not {new[k]}" for k in had.arguments() if old[k] != new[k]
-        ]
-        raise CosaError(
-            f"The weights of --from don't fit the recipe: its {first_few(changed, separator='; ')}."
-        )
+        raise CosaError(f"The weights of --from don't fit the recipe: its {changed}.")
+    if changed:
+        log.warning("The recipe's settings apply, though in the model of --from %s.", changed)
+
+
+def _settings(model: CaptionModel) -> dict[str, Any]:
+    cell = {f"cell.{name}": getattr(model.cell, name) for name in model.cell.arguments()}
+    return cell | asdict(model.decoding)

@@ -61,7 +61,7 @@ class RunFolder:
         self.cross_entropy_model = path / "cross-entropy.keras"
         self.logs = path / "logs"
         self.teacher = path / "teacher"
-        self._recipe = path / "recipe.yaml"
+        self.recipe = path / "recipe.yaml"
         self._record = path / "run.json"
         self._state = path / "state.npz"
 
@@ -93,7 +93,7 @@ class RunFolder:
                 raise CosaError(f"{self.model} exists and is not from a run. Choose another --out.")
             return
         check_format(self.path, read_json(self._record).get("format"), FORMAT_VERSION)
-        old, new = (flatten(r.model_dump()) for r in (load_recipe(str(self._recipe)), recipe))
+        old, new = (flatten(r.model_dump()) for r in (load_recipe(str(self.recipe)), recipe))
         progress = self.progress()
         begun = progress.self_critical
         changed = [
@@ -117,8 +117,7 @@ class RunFolder:
             **{split: _fingerprint(features.split(split)) for split in ("train", "val")},
         }
         for name, model in others.items():
-            weights = b"".join(array.tobytes() for array in model.get_weights())
-            data[name] = hashlib.sha256(weights).hexdigest()[:16]
+            data[name] = weights_digest(model)
         if self.started:
             old = read_json(self._record)["data"]
             changed = [k for k in sorted({*data, "--from"}) if old.get(k) != data.get(k)]
@@ -141,7 +140,7 @@ class RunFolder:
         stages = (settings, settings["self_critical"])
         for stage, done in zip(stages, progress.epochs_by_stage, strict=True):
             stage["epochs"] = max(stage["epochs"], done)
-        write_text(self._recipe, yaml.safe_dump(settings, sort_keys=False))
+        write_text(self.recipe, yaml.safe_dump(settings, sort_keys=False))
 
     def save_model(self, model: CaptionModel, path: Path | None = None) -> None:
         with replacing(path or self.model) as partial:
@@ -196,6 +195,10 @@ def _variables(model: CaptionModel) -> dict[str, keras.Variable]:
         "loss_scale": [v for v in model.optimizer.variables if id(v) not in shared],
     }
     return {f"{name}_{n}": v for name, group in groups.items() for n, v in enumerate(group)}
+
+
+def weights_digest(model: CaptionModel) -> str:
+    return hashlib.sha256(b"".join(x.tobytes() for x in model.get_weights())).hexdigest()[:16]
 
 
 def _fingerprint(features: FeatureSet) -> str:
