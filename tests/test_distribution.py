@@ -188,7 +188,8 @@ with strategy.scope():
 before, pair = model.get_weights()[1:], [make_batch(), make_batch()]
 pair[1]["features"][0, 0, 0] = np.inf
 shares = tf.data.Dataset.from_tensor_slices({k: np.stack([b[k] for b in pair]) for k in pair[0]})
-model.fit(strategy.distribute_datasets_from_function(lambda _: shares), steps_per_epoch=1, verbose=0)
+dealt = strategy.distribute_datasets_from_function(lambda _: shares)
+model.fit(dealt, steps_per_epoch=1, verbose=0)
 np.testing.assert_equal(model.get_weights()[1:], before)
 print(model.optimizer.initial_scale / float(model.optimizer.dynamic_scale.numpy()))
 """

@@ -52,6 +52,10 @@ class ReplicatedModel(keras.Model):
         if self._strategy and kwargs.get("jit_compile", "auto") == "auto":
             kwargs["jit_compile"] = False  # As Keras would, if it knew of the strategy.
         super().compile(*args, **kwargs)
+        if self._strategy and self.optimizer is not None and not self.optimizer.built:
+            # Left to the first step, loss scaling would make its variables inside a condition.
+            with self._strategy.scope():
+                self.optimizer.build(self.trainable_variables)
 
     def train_step(self, *args: Any) -> Any:
         """Keras clips a replica's gradient, and tests it for overflow, before it sums them all.

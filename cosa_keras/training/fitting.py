@@ -128,7 +128,8 @@ class Fitting:
         with self.team.strategy.scope():
             optimizer = keras.optimizers.Adam(rate, global_clipnorm=self.recipe.clip_norm)
             self.model.compile(optimizer, **options)
-            self.model.optimizer.build(self.model.trainable_variables)
+            if not self.model.optimizer.built:  # So that a checkpoint can fill it.
+                self.model.optimizer.build(self.model.trainable_variables)
 
     def _fit(self, until: int) -> None:
         epochs = range(self.progress.epoch, until)
