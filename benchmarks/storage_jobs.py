@@ -9,9 +9,9 @@ from benchmarks.measuring import Figures
 from benchmarks.workload import Size
 from cosa_keras import CaptionModel, batches
 from cosa_keras.data.dataset import Dataset, Example
-from cosa_keras.data.extraction import PHOTOS_A_SHARD
 from cosa_keras.data.features import FeatureSet
-from cosa_keras.data.store import FeatureStore, Regions
+from cosa_keras.data.store import PHOTOS_A_SHARD, FeatureStore
+from cosa_keras.vision.regions import Regions
 
 _STEPS = 200
 

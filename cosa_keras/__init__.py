@@ -11,7 +11,7 @@ from cosa_keras.version import __version__
 
 if TYPE_CHECKING:
     from cosa_keras.captioner import Captioner
-    from cosa_keras.data.extraction import extract
+    from cosa_keras.data.extraction import extract, import_features
     from cosa_keras.data.loading import load_data
     from cosa_keras.data.pipeline import batches
     from cosa_keras.decoding.search import Decoding
@@ -22,8 +22,8 @@ if TYPE_CHECKING:
     from cosa_keras.models.self_critical import SelfCritical
     from cosa_keras.serving.export import export
     from cosa_keras.text.vocabulary import Vocabulary
-    from cosa_keras.vision.encoder import load_encoder
     from cosa_keras.vision.identity import EncoderIdentity
+    from cosa_keras.vision.pretrained import load_encoder
 
 __all__ = [
     "CaptionModel",
@@ -38,6 +38,7 @@ __all__ = [
     "batches",
     "export",
     "extract",
+    "import_features",
     "load_data",
     "load_encoder",
     "load_model",
@@ -55,8 +56,9 @@ _HOMES = {
     "batches": "data.pipeline",
     "export": "serving.export",
     "extract": "data.extraction",
+    "import_features": "data.extraction",
     "load_data": "data.loading",
-    "load_encoder": "vision.encoder",
+    "load_encoder": "vision.pretrained",
     "load_model": "models.loading",
     "score": "metrics.scores",
 }

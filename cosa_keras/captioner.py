@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from cosa_keras import limits
 from cosa_keras.data.features import FeatureSet
 from cosa_keras.errors import CosaError
 from cosa_keras.files import PathLike
@@ -19,8 +20,10 @@ from cosa_keras.models.ensemble import Ensemble
 from cosa_keras.models.inference import Method, Sampling, Searching
 from cosa_keras.models.loading import load_model
 from cosa_keras.progress import progress_bar
-from cosa_keras.vision.encoder import Encoder, encoder_for
+from cosa_keras.vision.encoder import Encoder
 from cosa_keras.vision.photos import PhotoError
+from cosa_keras.vision.pretrained import encoder_for
+from cosa_keras.vision.regions import padded
 
 Photos = PathLike | Iterable[PathLike]
 
@@ -111,8 +114,8 @@ class Captioner:
                 name: [Caption(name, error=str(encoded[name]))] for name in encoded.keys() - good
             }
             if good:
-                features = np.stack(list(good.values()))
-                found = self._run(method, list(good), features, np.ones(features.shape[:2], bool))
+                most = self.encoder.identity.grid**2 or limits.REGIONS
+                found = self._run(method, list(good), *padded(list(good.values()), most))
                 results |= zip(good, found, strict=True)
             yield from (results[name] for name in batch)
 

@@ -33,7 +33,7 @@ def test_the_python_examples_build_a_model(code):
 
 
 def test_the_readmes_annotation_file_is_read(tmp_path):
-    (tmp_path / "captions.json").write_text(blocks("README.md", "json")[0])
+    (tmp_path / "captions.csv").write_text(blocks("README.md", "csv")[0])
     assert [len(example.captions) for example in load_data(tmp_path)] == [1, 2]
 
 

@@ -42,6 +42,18 @@ def test_features_agree_with_the_reference_implementation(name, side, tmp_path):
     assert distance(found, expected) < 0.002
 
 
+@pytest.mark.full
+def test_detr_finds_the_regions_that_transformers_finds(tmp_path):
+    Image.open(PHOTO).resize((512, 512), Image.Resampling.BICUBIC).save(tmp_path / "photo.png")
+    (found,) = load_encoder("detr").regions_of([tmp_path / "photo.png"])
+    expected = np.load(DATA / "astronaut_detr.npz")
+    count = max(10, np.sum(expected["scores"] > 0.2))
+    likeliest = np.argsort(-expected["scores"])[:count]
+    assert found.features.shape == (count, 256)
+    assert distance(found.features[:, ::8].astype(float), expected["states"][likeliest]) < 0.002
+    np.testing.assert_allclose(found.boxes, expected["boxes"][likeliest].clip(0, 1), atol=1e-3)
+
+
 def test_the_resize_agrees_with_that_of_the_reference_implementations():
     expected = np.array(Image.open(PHOTO).resize((224, 224), Image.Resampling.BICUBIC), int)
     errors = np.abs(

@@ -14,8 +14,9 @@ import tensorflow as tf
 from cosa_keras import CosaError, Decoding, batches, extract, load_data, load_encoder
 from cosa_keras.data.dataset import Dataset, Example
 from cosa_keras.data.features import FeatureSet
-from cosa_keras.data.store import FeatureStore, Regions
+from cosa_keras.data.store import FeatureStore
 from cosa_keras.text.vocabulary import END
+from cosa_keras.vision.regions import Regions
 
 from helpers import ENCODER, VOCABULARY, WIDTH
 
@@ -74,16 +75,16 @@ def test_a_cut_shard_is_named(tmp_path, kept):
 def watched_encoder(stop_after=None):
     """An encoder that lists the files it encodes, and may be interrupted."""
     encoder, seen = load_encoder("patches", 3), []
-    encode = encoder.encode_files
+    encode = encoder.regions_of
 
-    def encode_files(paths):
+    def regions_of(paths):
         for path, result in zip(paths, encode(paths), strict=True):
             if len(seen) == stop_after:
                 raise KeyboardInterrupt
             seen.append(path)
             yield result
 
-    encoder.encode_files = encode_files
+    encoder.regions_of = regions_of
     return encoder, seen
 
 

@@ -11,7 +11,8 @@ from PIL import Image
 
 from cosa_keras import load_encoder
 from cosa_keras.vision.graph_photos import decode_batch
-from cosa_keras.vision.photos import PhotoError, decode_photo, find_photos
+from cosa_keras.vision.photo_files import find_photos
+from cosa_keras.vision.photos import PhotoError, decode_photo
 
 # Six flat blocks: no turn or flip leaves it the same, and lossy formats keep it.
 BLOCKS = [[(255, 0, 0), (0, 255, 0), (0, 0, 255)], [(255, 255, 0), (0, 0, 0), (255, 255, 255)]]

@@ -1,63 +1,66 @@
-import json
+import random
+import unicodedata
 from collections import Counter
 
 import pytest
 
 from cosa_keras import CosaError, load_data
+from cosa_keras.data.loading import load
 
-CAPTIONS = {"007.jpg": ("NA", "A dog, running."), "é b.jpg": ("1984",)}
+from formats import FORMATS, captions_of, coco, karpathy, one_line, write, write_folder
 
-
-def coco(captions=CAPTIONS):
-    return {
-        "images": [{"id": n, "file_name": name} for n, name in enumerate(captions)],
-        "annotations": [
-            {"image_id": n, "caption": text}
-            for n, texts in enumerate(captions.values())
-            for text in texts
-        ],
-    }
-
-
-def karpathy():
-    return {
-        "images": [
-            {"filename": name, "sentences": [{"raw": text} for text in texts]}
-            for name, texts in CAPTIONS.items()
-        ]
-    }
-
-
-FILES = {
-    "captions.json": json.dumps(coco(), indent=1, ensure_ascii=False),
-    "dataset.json": json.dumps(karpathy(), indent=1),
-    "Flickr8k.token.txt": "".join(
-        f"{name}#{n}\t{text}\n" for name, texts in CAPTIONS.items() for n, text in enumerate(texts)
-    ),
+CAPTIONS = {
+    "007.jpg": ("NA", "A dog, running.", "null"),
+    "é b.jpg": ("1984", '"Stop" says a sign; or | this'),
+    "c.JPG": ("<script> =1+1 <eos>",),
 }
 
 
-def write(path, content):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(content if isinstance(content, str) else json.dumps(content), "utf-8")
-    return path
-
-
-@pytest.mark.parametrize("name", FILES)
+@pytest.mark.parametrize("kind", FORMATS)
 @pytest.mark.parametrize(
-    "saved", [str, lambda text: "\ufeff" + text.replace("\n", "\r\n\r\n")], ids=["clean", "windows"]
+    "saved",
+    [str, lambda text: "\ufeff" + text.replace("\r", "").replace("\n", "\r\n\r\n")],
+    ids=["clean", "windows"],
 )
-def test_every_format_gives_the_same_captions_and_finds_its_photos(tmp_path, name, saved):
-    write(tmp_path / name, saved(FILES[name]))
-    for photo in CAPTIONS:
-        write(tmp_path / "images" / photo, "")
-    data = load_data(tmp_path)
-    assert {example.name: example.captions for example in data} == CAPTIONS
-    assert all(example.path.is_file() for example in data)
+def test_every_format_gives_the_same_captions_and_finds_its_photos(tmp_path, kind, saved):
+    loaded = load(write_folder(tmp_path, kind, CAPTIONS, saved))
+    assert captions_of(loaded.data) == CAPTIONS
+    assert all(example.path.is_file() for example in loaded.data)
+    assert not loaded.problems
+
+
+@pytest.mark.parametrize("kind", FORMATS)
+def test_random_captions_come_back_unchanged(tmp_path, kind):
+    chance = random.Random(0)
+    pieces = [*",;|\t\"'\\#[]{}= \n\u2028é狗", '""', "dog", "NA", "007", "#1", "\r\n", "\U0001f415"]
+    for trial in range(20):
+        captions = {
+            f"{n:03d} ü.jpg": [
+                "".join(chance.sample([*chance.choices(pieces, k=size), "x"], size + 1))
+                for size in chance.choices(range(12), k=chance.choice([1, 2, 5, 40]))
+            ]
+            for n in range(4)
+        }
+        found = captions_of(load_data(write_folder(tmp_path / str(trial), kind, captions)))
+        assert found == {name: tuple(map(one_line, texts)) for name, texts in captions.items()}
+
+
+@pytest.mark.parametrize("kind", FORMATS)
+def test_flickr8k_is_the_same_data_set_in_every_format(tmp_path, real_data, kind):
+    captions = {}
+    for line in (real_data / "flickr8k" / "Flickr8k.token.txt").read_text().splitlines()[:1000]:
+        key, text = line.split("\t")
+        captions.setdefault(key.partition("#")[0], []).append(text)
+    found, expected = (
+        sorted((e.name, e.split, e.captions) for e in load_data(write_folder(folder, k, captions)))
+        for folder, k in ((tmp_path / "a", kind), (tmp_path / "b", "coco"))
+    )
+    assert found == expected
+    assert [x[2] for x in found] == [tuple(map(one_line, captions[k])) for k in sorted(captions)]
 
 
 def test_karpathys_restval_is_training_data_and_filepath_is_honoured(tmp_path):
-    content = karpathy()
+    content = karpathy(dict(list(CAPTIONS.items())[:2]))
     content["images"][0] |= {"split": "restval", "filepath": "val2014", "cocoid": 9, "imgid": 0}
     content["images"][1] |= {"split": "test", "filepath": "train2014", "cocoid": 4, "imgid": 1}
     data = load_data(write(tmp_path / "dataset_coco.json", content), images=tmp_path)
@@ -104,11 +107,15 @@ def test_paths_as_people_type_them_find_their_photos(tmp_path):
         ("c.json", [], "no list of `images`"),
         ("c.json", {"images": []}, "lists no photos"),
         ("c.json", {"images": [{"id": 1}, {"id": "1"}]}, "used twice"),
-        ("c.json", {**coco(), "annotations": [{"image_id": 7}]}, "has the id 7"),
-        ("c.json", {**coco(), "annotations": [{"image_id": 0}]}, r"\[0\] has no `caption`"),
+        ("c.json", {**coco(CAPTIONS), "annotations": [{"image_id": 7}]}, "has the id 7"),
+        ("c.json", {**coco(CAPTIONS), "annotations": [{"image_id": 0}]}, r"\[0\] has no `caption`"),
         ("c.json", {"images": [{"filename": "a", "sentences": [], "split": "x"}]}, "no split 'x'"),
-        ("c.txt", "a.jpg#0\tA dog\nA cat\n", "line 2: expected"),
-        ("c.txt", "a.jpg#0\t\n", "line 1: the caption of a.jpg is empty"),
+        ("c.json", "[" * 10**5, "nested too deeply"),
+        ("c.jsonl", '\n{"image": "a", "text": "\\ud83d"}', "line 2: .*half of a character"),
+        ("c.jsonl", '{"image": "a", "text": "b"}\n{"image', "line 2: not valid JSON"),
+        ("c.jsonl", '{"image": "a", "words": "b"}', "line 1: no column .* --caption-column"),
+        ("c.jsonl", '{"image": "a", "text": {}}', "line 1: `text` must be text"),
+        ("c.txt", "Some notes.", "neither a header"),
     ],
 )
 def test_a_wrong_file_gets_its_place_and_cause(tmp_path, name, content, message):
@@ -116,10 +123,75 @@ def test_a_wrong_file_gets_its_place_and_cause(tmp_path, name, content, message)
         load_data(write(tmp_path / name, content))
 
 
-def test_a_file_that_is_not_utf8_is_refused_with_its_line(tmp_path):
-    (tmp_path / "c.txt").write_bytes("a.jpg#0\tA dog\nb.jpg#0\tA café\n".encode("cp1252"))
-    with pytest.raises(CosaError, match="line 2: the file is not UTF-8"):
-        load_data(tmp_path / "c.txt")
+@pytest.mark.parametrize("kind", ["coco", "tokens", "kaggle", "jsonl", "sidecars"])
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le"])
+def test_another_encoding_is_refused_with_its_line_until_it_is_named(tmp_path, kind, encoding):
+    captions = {"a.jpg": ("A dog", "A café")}
+    data = write_folder(tmp_path, kind, captions)
+    ((name, text),) = FORMATS[kind](captions).items()
+    (tmp_path / name).write_bytes(text.encode(encoding))
+    line = text[: text.index("é")].count("\n") + 1
+    line = 1 if encoding == "utf-16" else line
+    with pytest.raises(CosaError, match=f"line {line}: the file is not UTF-8.*--encoding"):
+        load_data(data)
+    assert captions_of(load_data(data, encoding=encoding)) == captions
+
+
+@pytest.mark.parametrize(
+    ("typed", "stored"),
+    [
+        ("A.jpg", "a.JPG"),
+        ("é.jpg", unicodedata.normalize("NFD", "é.jpg")),
+        ("007", "007.png"),
+        ("C:\\Users\\me\\album\\one\\a.jpg", "one/a.jpg"),
+        ("/an/old/disk/a.jpg", "a.jpg"),
+        ("FOLDER/one/a.jpg", "one/a.jpg"),
+    ],
+)
+def test_a_name_from_another_system_finds_its_photo(tmp_path, typed, stored):
+    photos = tmp_path / "photos"
+    write(photos / stored)
+    file = write(tmp_path / "c.csv", f"image,caption\n{typed.replace('FOLDER', str(photos))},A dog")
+    assert [(e.name, e.path) for e in load_data(file, images=photos)] == [(stored, photos / stored)]
+
+
+def test_a_missing_photo_never_takes_another_of_its_name(tmp_path):
+    write(tmp_path / "a.jpg")
+    rows = "one/a.jpg,x\n/old/one/a.jpg,x\n/old/two/a.jpg,x"
+    data = load_data(write(tmp_path / "c.csv", f"image,caption\n{rows}"))
+    assert [e.path.exists() for e in data] == [False] * 3
+
+
+@pytest.mark.parametrize("kind", ["jsonl", "pandas", "sidecars"])
+def test_folders_named_after_splits_are_the_splits(tmp_path, kind):
+    for split in ("train", "validation", "test"):
+        write_folder(tmp_path / split, kind, {"a.jpg": [split]})
+        write(tmp_path / split / "a.jpg")
+    found = {(e.split, e.captions, e.name.split("/")[0]) for e in load_data(tmp_path)}
+    names = {"train": "train", "val": "validation", "test": "test"}
+    assert found == {(split, (name,), name) for split, name in names.items()}
+
+
+def test_bad_lines_of_a_token_file_are_reported_and_the_rest_is_read(tmp_path):
+    loaded = load(write(tmp_path / "c.txt", "a.jpg#0\tA dog\nA cat\nb.jpg#0\t\nb.jpg#1 A hen"))
+    assert captions_of(loaded.data) == {"a.jpg": ("A dog",), "b.jpg": ("A hen",)}
+    assert [(x.kind, x.where[-6:]) for x in loaded.problems] == [
+        ("bad_row", "line 2"),
+        ("empty_caption", "line 3"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("name", "photos", "captions"),
+    [
+        ("kaggle_flickr8k_captions.txt", 8091, 40455),
+        ("metadata.jsonl", 480, 480),
+        ("karpathy_sydney.json", 613, 3065),
+    ],
+)
+def test_published_files_are_read_whole(real_data, name, photos, captions):
+    loaded = load(real_data / "formats" / name)
+    assert (len(loaded.data), len(loaded.data.captions), loaded.problems) == (photos, captions, [])
 
 
 def test_karpathys_sentences_may_be_plain_text(tmp_path):
@@ -130,8 +202,8 @@ def test_karpathys_sentences_may_be_plain_text(tmp_path):
 def test_a_folder_must_hold_one_annotation_file(tmp_path):
     with pytest.raises(CosaError, match="holds no annotation file"):
         load_data(tmp_path)
-    write(tmp_path / "captions_a.json", coco())
-    write(tmp_path / "captions_b.json", coco())
+    write(tmp_path / "captions_a.json", coco(CAPTIONS))
+    write(tmp_path / "captions_b.json", coco(CAPTIONS))
     with pytest.raises(CosaError, match=r"several .*captions_a\.json, captions_b\.json"):
         load_data(tmp_path)
 

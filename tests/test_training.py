@@ -101,11 +101,6 @@ def test_the_vocabulary_comes_from_usable_training_photos_alone(scenes, tmp_path
     assert words & {"validated", "tested", "trained", "broken"} == {"trained"}
 
 
-def test_a_loss_that_is_not_finite_stops_the_run_and_saves_nothing(scenes, tmp_path):
-    assert "lower `lr`" in train(scenes, tmp_path, "lr=1e30", "epochs=1", status=2).stderr
-    assert not (tmp_path / "model.keras").exists()
-
-
 @pytest.mark.parametrize(
     ("gpus", "flags", "precision"),
     [

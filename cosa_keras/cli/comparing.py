@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -17,6 +18,7 @@ from cosa_keras.errors import CosaError, first_few
 @click.option("--seed", type=click.IntRange(0), default=0, help="Of the resampling.")
 @click.option("--markdown", is_flag=True, help="Print Markdown.")
 @options.as_json
+@options.reading
 def compare(
     files: tuple[Path, ...],
     references: Path,
@@ -25,6 +27,7 @@ def compare(
     seed: int,
     markdown: bool,
     as_json: bool,
+    **reading: Any,
 ) -> None:
     """Score result files with confidence intervals, and test each against the first."""
     from cosa_keras.data.results import read_references, read_results
@@ -42,7 +45,7 @@ def compare(
                 f"{files[0]} and {file} must caption the same images. "
                 f"Only one of them has these ids: {first_few(odd)}."
             )
-    truth = [record.captions for record in read_references(references, ids)]
+    truth = [record.captions for record in read_references(references, ids, **reading)]
     systems = [
         (click.format_filename(file), Scored([captions[i] for i in ids], truth))
         for file, captions in zip(files, results, strict=True)

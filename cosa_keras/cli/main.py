@@ -1,10 +1,14 @@
 """The `cosa` command group, and how mistakes are reported."""
 
+import errno
 import logging
+import signal
+import threading
 from typing import Any
 
 import click
 
+from cosa_keras.cli.checking import check
 from cosa_keras.cli.comparing import compare
 from cosa_keras.cli.demo import demo
 from cosa_keras.cli.scoring import evaluate, score
@@ -18,17 +22,34 @@ class _Mistake(click.ClickException):
     exit_code = 2
 
 
+class _Terminated(BaseException):
+    """SIGTERM, raised as Ctrl-C is, so that finished work is stored on the way out."""
+
+
+def _terminate(number: int, frame: object) -> None:
+    raise _Terminated
+
+
 class _Group(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
+        if threading.current_thread() is threading.main_thread():
+            before = signal.signal(signal.SIGTERM, _terminate)
+            ctx.call_on_close(lambda: signal.signal(signal.SIGTERM, before))
         try:
             return super().invoke(ctx)
+        except (KeyboardInterrupt, _Terminated) as stop:
+            resumes = ctx.invoked_subcommand in ("demo", "extract", "train")
+            click.echo("\nStopped." + " The same command resumes." * resumes, err=True)
+            ctx.exit(128 + (signal.SIGTERM if isinstance(stop, _Terminated) else signal.SIGINT))
         except CosaError as error:
             raise _Mistake(str(error)) from None
         except BrokenPipeError:
             raise
         except OSError as error:  # A full disk, or a folder that can't be written.
             where = f"{error.filename}: " if error.filename else ""
-            raise _Mistake(f"{where}{error.strerror or error}.") from None
+            full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+            advice = " Make room, and run the same command again." * full
+            raise _Mistake(f"{where}{error.strerror or error}.{advice}") from None
 
 
 class _Stderr(logging.Handler):
@@ -39,7 +60,7 @@ class _Stderr(logging.Handler):
 
 @click.group(
     cls=_Group,
-    commands=[demo, extract, train, evaluate, score, compare, caption, export],
+    commands=[demo, check, extract, train, evaluate, score, compare, caption, export],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__)

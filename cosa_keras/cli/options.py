@@ -1,12 +1,14 @@
 """Options that several commands share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import click
 
 PATH = click.Path(path_type=Path)
+READING = ("encoding", "delimiter", "image_column", "caption_columns", "split_column")
+LAYOUT = ("images", "val_data", "val_images", *READING)
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 encoder_folder = click.option(
@@ -17,14 +19,36 @@ cache = click.option(
     type=PATH,
     help="Where features are kept. By default $COSA_CACHE, or ~/.cache/cosa-keras.",
 )
-skip_bad = click.option("--skip-bad", is_flag=True, help="Go on without unreadable photos.")
+skip_bad = click.option(
+    "--skip-bad", is_flag=True, help="Go on without unreadable photos or features."
+)
 data = click.option(
     "--data", type=PATH, required=True, help="An annotation file, or a folder that holds one."
 )
 
 
+def reading(command: Callable[..., Any]) -> Callable[..., Any]:
+    """The keyword arguments of `load_data` that say how to read annotations."""
+    for option in (
+        click.option("--split-column", help="The column that says train, val or test."),
+        click.option(
+            "--caption-column", "caption_columns", multiple=True, help="A column of captions."
+        ),
+        click.option("--image-column", help="The column that names the photo."),
+        click.option("--delimiter", callback=_delimiter, help="Between a table's cells."),
+        click.option("--encoding", default="utf-8", help="Of the annotations, if it isn't UTF-8."),
+    ):
+        command = option(command)
+    return command
+
+
+def _delimiter(context: click.Context, option: click.Parameter, text: str | None) -> str | None:
+    return "\t" if text in ("tab", "\\t") else text
+
+
 def data_layout(command: Callable[..., Any]) -> Callable[..., Any]:
     """The keyword arguments of `load_data`."""
+    command = reading(command)
     for name, text in (
         ("--val-images", "The photo folder of --val-data."),
         ("--val-data", "A second annotation file, which is the validation split."),
@@ -32,6 +56,18 @@ def data_layout(command: Callable[..., Any]) -> Callable[..., Any]:
     ):
         command = click.option(name, type=PATH, help=text)(command)
     return command
+
+
+def imported(command: Callable[..., Any]) -> Callable[..., Any]:
+    """`features` and `match`."""
+    text = "Whether features go by the photo's name or id, if both fit."
+    command = click.option("--match", type=click.Choice(["name", "id"]), help=text)(command)
+    text = "A file or folder of region features, in place of photos. It may be repeated."
+    return click.option("--features", type=PATH, multiple=True, help=text)(command)
+
+
+def taken(options: dict[str, Any], names: Sequence[str]) -> dict[str, Any]:
+    return {name: options.pop(name) for name in names}
 
 
 def decoding(command: Callable[..., Any]) -> Callable[..., Any]:

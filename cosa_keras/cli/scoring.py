@@ -1,5 +1,6 @@
 """`cosa evaluate` and `cosa score`."""
 
+import gc
 import json
 import logging
 from collections.abc import Callable, Sequence
@@ -45,6 +46,7 @@ def _reporting(command: Callable[..., Any]) -> Callable[..., Any]:
 @_reporting
 @options.encoder_folder
 @options.data_layout
+@options.imported
 @options.cache
 @options.skip_bad
 def evaluate(
@@ -53,6 +55,8 @@ def evaluate(
     split: str,
     out: Path | None,
     encoder: str | None,
+    features: tuple[Path, ...],
+    match: str | None,
     cache: Path | None,
     skip_bad: bool,
     **more: Any,
@@ -63,8 +67,8 @@ def evaluate(
     """
     from cosa_keras.data.loading import load_data
 
-    layout = {name: more.pop(name) for name in ("images", "val_data", "val_images")}
-    decoding = {name: more.pop(name) for name in ("beam", "max_length", "length_penalty")}
+    layout = options.taken(more, options.LAYOUT)
+    decoding = options.taken(more, ("beam", "max_length", "length_penalty"))
     dataset = load_data(data, **layout)
     # A file with no captions, such as COCO's test set, has nothing to hold out.
     if split != "all" and (dataset.captions or split != "test"):
@@ -72,9 +76,15 @@ def evaluate(
     if not dataset:
         raise CosaError(f"{data} has no photos in the split '{split}'. Choose another --split.")
     captioner = load_captioner(models, encoder, **decoding)
+    from cosa_keras.data.importing import imported_store
     from cosa_keras.models.loading import model_file
     from cosa_keras.training.evaluation import write_captions
+    from cosa_keras.vision.encoder import ImportedEncoder
 
+    like = captioner.model.encoder
+    store = imported_store(features, encoder, cache, like=like, skip_bad=skip_bad)
+    if store is not None:
+        captioner.encoder = ImportedEncoder(store.encoder, match)
     whose = "ensemble-" if len(models) > 1 else ""
     out = out or model_file(models[0]).with_name(f"{whose}predictions-{split}.json")
     pairs = write_captions(captioner, dataset, out, cache=cache, skip_bad=skip_bad)
@@ -90,12 +100,16 @@ def evaluate(
 @click.argument("predictions", type=options.PATH)
 @click.argument("references", type=options.PATH)
 @_reporting
+@options.reading
 def score(predictions: Path, references: Path, **reporting: Any) -> None:
     """Score any system's COCO result file. REFERENCES is COCO caption JSON, or any other DATA."""
+    if gc.isenabled():  # It would go over the many small lists again and again, and free none.
+        gc.disable()
+        click.get_current_context().call_on_close(gc.enable)
     from cosa_keras.data.results import read_references, read_results
 
     captions = read_results(predictions)
-    records = read_references(references, captions)
+    records = read_references(references, captions, **options.taken(reporting, options.READING))
     ids, truth = [r.id for r in records], [r.captions for r in records]
     _report(ids, list(captions.values()), truth, **reporting)
 

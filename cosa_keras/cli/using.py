@@ -77,7 +77,7 @@ def caption(
 
 
 def _files(path: Path) -> list[Path]:
-    from cosa_keras.vision.photos import find_photos
+    from cosa_keras.vision.photo_files import find_photos
 
     files = find_photos(path) if path.is_dir() else [path]
     if not files:

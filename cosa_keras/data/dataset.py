@@ -2,21 +2,27 @@
 
 import hashlib
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from cosa_keras.errors import CosaError
 
 SPLITS = ("train", "val", "test")
-_SPLIT_NAMES = {"restval": "train", "dev": "val", "validation": "val"} | {s: s for s in SPLITS}
+SPLIT_NAMES = {
+    **dict.fromkeys(("train", "training", "restval"), "train"),
+    **dict.fromkeys(("val", "valid", "validation", "dev"), "val"),
+    **dict.fromkeys(("test", "testing"), "test"),
+}
 
 
 def split_named(name: str) -> str:
     """The split that one of its usual names stands for."""
     try:
-        return _SPLIT_NAMES[name.strip().lower()]
+        return SPLIT_NAMES[name.strip().lower()]
     except KeyError:
-        raise CosaError(f"There is no split '{name}'. Use train, val (or dev) or test.") from None
+        raise CosaError(
+            f"There is no split '{name[:60]}'. Use train, val (or dev) or test."
+        ) from None
 
 
 def seeded_split(name: str, seed: int) -> str:
@@ -34,6 +40,7 @@ class Example:
     path: Path
     captions: tuple[str, ...]
     split: str
+    where: str = field(default="", compare=False, repr=False)  # In its annotation file.
 
 
 @dataclass(frozen=True)

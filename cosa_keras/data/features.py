@@ -9,6 +9,7 @@ import numpy as np
 
 from cosa_keras.data.dataset import Dataset, Example
 from cosa_keras.data.store import FeatureStore
+from cosa_keras.vision.regions import padded
 
 
 @dataclass(frozen=True)
@@ -31,15 +32,6 @@ class FeatureSet:
         return max(self.store.region_count(self.keys[example.path]) for example in self.data)
 
     def read(self, examples: Sequence[Example]) -> tuple[np.ndarray, np.ndarray]:
-        """Features [batch, regions, width] and their mask [batch, regions].
-
-        Padding goes up to a multiple of 16 regions, or the most that any photo has: few shapes
-        mean few compilations, and a grid gets no padding.
-        """
+        """Features [batch, regions, width] and their mask [batch, regions]."""
         rows = [self.store.features(self.keys[example.path]) for example in examples]
-        counts = np.array([len(row) for row in rows])
-        regions = min(-(-counts.max() // 16) * 16, self.most_regions)
-        mask = np.arange(regions) < counts[:, None]
-        features = np.zeros((*mask.shape, self.store.encoder.width), "float16")
-        features[mask] = np.concatenate(rows)
-        return features, mask
+        return padded(rows, self.most_regions)

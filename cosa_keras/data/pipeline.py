@@ -33,7 +33,12 @@ class Consumer(Protocol):
 
 
 def batches(
-    features: FeatureSet, model: Consumer, batch_size: int = 10, *, epochs: range | None = None
+    features: FeatureSet,
+    model: Consumer,
+    batch_size: int = 10,
+    *,
+    epochs: range | None = None,
+    skip: int = 0,
 ) -> tf.data.Dataset | tf.distribute.DistributedDataset:
     """Shuffled batches for `model.fit`, read from the store as they are needed.
 
@@ -47,6 +52,7 @@ def batches(
             Given a range, it is those epochs in a row, each in an order that depends only on
             (seed, epoch); pass `steps_per_epoch` to `fit`. On several devices always pass it:
             there the default is epochs without end.
+        skip: Batches to pass over without reading them, to resume within an epoch.
     """
     model.encoder.require(features.store.encoder, features.store.folder)
     check_count("batch_size", batch_size)
@@ -98,14 +104,20 @@ def batches(
         local = replicas // context.num_input_pipelines
         first = context.input_pipeline_id * local
         which = _ENDLESS if epochs is None else epochs
-        shares = _order(len(examples), batch_size, model.seed, which).flat_map(
-            lambda whole: tf.data.Dataset.range(first, first + local).map(lambda n: (whole, n))
+        shares = (
+            _order(len(examples), batch_size, model.seed, which)
+            .skip(skip)
+            .flat_map(
+                lambda whole: tf.data.Dataset.range(first, first + local).map(lambda n: (whole, n))
+            )
         )
         return shares.map(to_batch).prefetch(2 * local)
 
     if replicas > 1:
         return strategy.distribute_datasets_from_function(of_worker)
-    return _order(len(examples), batch_size, model.seed, epochs).map(to_batch).prefetch(2)
+    return (
+        _order(len(examples), batch_size, model.seed, epochs).skip(skip).map(to_batch).prefetch(2)
+    )
 
 
 def _order(count: int, batch_size: int, seed: int, epochs: range | None) -> tf.data.Dataset:

@@ -7,8 +7,10 @@ its header is its index. Shards get unique names and appear by rename, so writer
 
 import json
 import os
+import time
 import uuid
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import NamedTuple
@@ -19,15 +21,15 @@ import safetensors.numpy
 from cosa_keras.errors import CosaError, check_format
 from cosa_keras.files import PathLike, read_json, replacing, write_json
 from cosa_keras.vision.identity import EncoderIdentity
+from cosa_keras.vision.regions import Regions
 
 FORMAT_VERSION = 1
+PHOTOS_A_SHARD = 256
+_BYTES_A_SHARD = 64 * 2**20
+_STALE_SECONDS = 3600
 _DTYPE = np.dtype("<f2")
 _LENGTH_BYTES = 8
-
-
-class Regions(NamedTuple):
-    features: np.ndarray
-    boxes: np.ndarray
+_SHARDS = "shard-*.safetensors"
 
 
 class _Entry(NamedTuple):
@@ -37,24 +39,34 @@ class _Entry(NamedTuple):
     boxes_at: int
 
 
-def default_cache() -> Path:
-    home = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
-    return Path(os.environ.get("COSA_CACHE") or Path(home) / "cosa-keras")
+def stored_identity(cache: PathLike | None, encoder: EncoderIdentity) -> EncoderIdentity | None:
+    """What the store in that encoder's place says of itself, if there is one."""
+    folder = _folder(cache, encoder)
+    return _identity(folder) if (folder / "store.json").exists() else None
+
+
+def stored_keys(cache: PathLike | None) -> set[str]:
+    """The photos that any encoder has read."""
+    keys: set[str] = set()
+    for shard in (*_root(cache).glob(_SHARDS), *_root(cache).glob(f"*/{_SHARDS}")):
+        with suppress(CosaError, OSError):  # For that store's own user to hear of.
+            keys.update(key for key, _ in _index(shard))
+    return keys
 
 
 class FeatureStore:
     """The features of one encoder. `cache` holds a store for each encoder, or is one itself."""
 
     def __init__(self, cache: PathLike | None, encoder: EncoderIdentity) -> None:
-        root = default_cache() if cache is None else Path(cache)
-        self.folder = root if (root / "store.json").exists() else root / encoder.slug
-        self.encoder = encoder
+        self.folder, self.encoder = _folder(cache, encoder), encoder
+        if not (manifest := self.folder / "store.json").exists():
+            write_json(manifest, {"format": FORMAT_VERSION, "encoder": asdict(encoder)})
+        encoder.require(_identity(self.folder), self.folder)
         self._index: dict[str, _Entry] = {}
-        self._open_manifest()
-        for shard in sorted(self.folder.glob("shard-*.safetensors")):
-            self._read_index(shard)
+        for shard in sorted(self.folder.glob(_SHARDS)):
+            self._index.update(_index(shard))
 
-    def __contains__(self, key: str) -> bool:
+    def __contains__(self, key: object) -> bool:
         return key in self._index
 
     def __len__(self) -> int:
@@ -81,34 +93,62 @@ class FeatureStore:
         shard = self.folder / f"shard-{uuid.uuid4().hex}.safetensors"
         with replacing(shard) as partial:
             partial.write_bytes(safetensors.numpy.save(tensors))
-        self._read_index(shard)
+        self._index.update(_index(shard))
 
-    def _open_manifest(self) -> None:
-        path = self.folder / "store.json"
-        if not path.exists():
-            write_json(path, {"format": FORMAT_VERSION, "encoder": asdict(self.encoder)})
-        manifest = read_json(path)
-        check_format(self.folder, manifest.get("format"), FORMAT_VERSION)
-        self.encoder.require(EncoderIdentity(**manifest["encoder"]), self.folder)
+    def fill(self, photos: Iterable[tuple[str, Regions]]) -> None:
+        """Write shards as the photos come."""
+        for leftover in self.folder.glob(".partial-*"):  # Of a process that was killed.
+            with suppress(FileNotFoundError):
+                if leftover.stat().st_mtime < time.time() - _STALE_SECONDS:
+                    leftover.unlink()
+        pending: dict[str, Regions] = {}
+        size = 0
+        try:
+            for key, regions in photos:
+                pending[key], size = regions, size + regions.features.nbytes
+                if len(pending) == PHOTOS_A_SHARD or size >= _BYTES_A_SHARD:
+                    full, pending, size = pending, {}, 0
+                    self.add(full)
+        finally:  # Also on Ctrl-C: finished work is kept.
+            if pending:
+                self.add(pending)
 
-    def _read_index(self, shard: Path) -> None:
-        # Not `safe_open`: it maps the file, and an epoch would make the whole store resident.
-        damaged = CosaError(f"{shard} is damaged. Delete it, and run the same command again.")
-        size = shard.stat().st_size
+
+def _root(cache: PathLike | None) -> Path:
+    home = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
+    default = os.environ.get("COSA_CACHE") or Path(home) / "cosa-keras"
+    return Path(default if cache is None else cache)
+
+
+def _folder(cache: PathLike | None, encoder: EncoderIdentity) -> Path:
+    root = _root(cache)
+    return root if (root / "store.json").exists() else root / encoder.slug
+
+
+def _identity(folder: Path) -> EncoderIdentity:
+    manifest = read_json(folder / "store.json")
+    try:
+        check_format(folder, manifest["format"], FORMAT_VERSION)
+        return EncoderIdentity(**manifest["encoder"])
+    except (KeyError, TypeError):
+        raise CosaError(f"{folder / 'store.json'} is damaged. Choose another --cache.") from None
+
+
+def _index(shard: Path) -> Iterator[tuple[str, _Entry]]:
+    # Not `safe_open`: it maps the file, and an epoch would make the whole store resident.
+    size = shard.stat().st_size
+    try:
         with shard.open("rb") as file:
             start = _LENGTH_BYTES + int.from_bytes(file.read(_LENGTH_BYTES), "little")
-            if start > size:
-                raise damaged
-            try:
-                header = json.loads(file.read(start - _LENGTH_BYTES))
-            except ValueError:
-                raise damaged from None
+            header = json.loads(file.read(start - _LENGTH_BYTES)) if start <= size else {}
         if start + max(tensor["data_offsets"][1] for tensor in header.values()) != size:
-            raise damaged
+            raise ValueError
         for key in {name.rpartition("/")[0] for name in header}:
             features, boxes = header[f"{key}/features"], header[f"{key}/boxes"]
             offsets = (start + tensor["data_offsets"][0] for tensor in (features, boxes))
-            self._index[key] = _Entry(shard, features["shape"][0], *offsets)
+            yield key, _Entry(shard, features["shape"][0], *offsets)
+    except (ValueError, LookupError, TypeError, AttributeError):
+        raise CosaError(f"{shard} is damaged. Delete it, and run the same command again.") from None
 
 
 def _read(entry: _Entry, offset: int, width: int) -> np.ndarray:

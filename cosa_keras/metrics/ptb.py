@@ -1,11 +1,13 @@
 """Penn Treebank tokens, as the official scorer makes them: lower case, no punctuation."""
 
 import re
+import string
 import unicodedata
 
 import regex
 
-_PLAIN = re.compile(r"[A-Za-z ]*")
+from cosa_keras.text.scripts import spaced_out
+
 _SPELLINGS = str.maketrans(
     {
         "(": " -lrb- ",
@@ -23,12 +25,13 @@ _SPELLINGS = str.maketrans(
         "\u2026": " ",
     }
 )
-_SPLIT_WORDS = re.compile(
-    r"\b(can(?=not\b)|gon(?=na\b)|wan(?=na\b)|got(?=ta\b)|(?:lem|gim)(?=me\b))"
-)
+_TWO_WORDS = frozenset(("cannot", "gonna", "wanna", "gotta", "lemme", "gimme"))
+_SPLIT_WORDS = re.compile(rf"\b(?=(?:{'|'.join(sorted(_TWO_WORDS))})\b)(...)")
 _ABBREVIATIONS = (
     "mr|mrs|ms|dr|st|mt|ft|jr|sr|ave|blvd|rd|etc|vs|inc|co|corp|ltd|bros|prof|sgt|capt|dept"
 )
+_PLAIN = re.compile(r"[A-Za-z, ]*+\.?\s*")
+_KEEPS_ITS_STOP = frozenset([*_ABBREVIATIONS.split("|"), *string.ascii_lowercase])
 _TOKEN = regex.compile(
     rf"""
       -[lr][rsc]b-
@@ -51,10 +54,12 @@ _JOINER = "_and_"
 
 
 def ptb_tokens(caption: str) -> list[str]:
-    if _PLAIN.fullmatch(caption.rstrip().removesuffix(" .")):  # Most captions.
-        return _SPLIT_WORDS.sub(r"\1 ", caption.lower().replace(".", "")).split()
+    if _PLAIN.fullmatch(caption):  # Most captions, which need only be split.
+        words = caption.lower().replace(",", " ").replace(".", "").split()
+        if _TWO_WORDS.isdisjoint(words) and _KEEPS_ITS_STOP.isdisjoint(words[-1:]):
+            return words
     text = _JOINED_CAPITALS.sub(
         _JOINER, unicodedata.normalize("NFC", caption).replace("&amp;", "&")
     )
-    text = _SPLIT_WORDS.sub(r"\1 ", text.lower().translate(_SPELLINGS))
+    text = _SPLIT_WORDS.sub(r"\1 ", spaced_out(text).lower().translate(_SPELLINGS))
     return [token.replace(_JOINER, "&") for token in _TOKEN.findall(text)]

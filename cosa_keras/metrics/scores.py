@@ -1,6 +1,7 @@
 """All the scores of a set of captions."""
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from cosa_keras.metrics.cider import cider_d
 from cosa_keras.metrics.ngrams import Comparison
 from cosa_keras.metrics.ptb import ptb_tokens
 from cosa_keras.metrics.rouge import rouge_l
+from cosa_keras.text.scripts import is_unspaced
 from cosa_keras.version import __version__
 
 NAMES = ("BLEU-1", "BLEU-2", "BLEU-3", "BLEU-4", "ROUGE-L", "CIDEr-D")
@@ -40,7 +42,9 @@ class Scored:
         self.statistics = np.column_stack([bleu_counts(texts), *means])
         fewest, most = min(map(len, references)), max(map(len, references))
         each = fewest if fewest == most else f"{fewest}-{most}"
-        self.signature = f"tok:ptb|images:{len(captions)}|refs:{each}|cosa-keras:{__version__}"
+        words = {word for text in chain(self.ours, *self.theirs) for word in text}
+        tokens = "ptb+char" if any(map(is_unspaced, words)) else "ptb"
+        self.signature = f"tok:{tokens}|images:{len(captions)}|refs:{each}|cosa-keras:{__version__}"
 
     def overall(self) -> dict[str, float]:
         return dict(zip(NAMES, from_sums(self.statistics.sum(axis=0)).tolist(), strict=True))

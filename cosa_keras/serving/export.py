@@ -1,5 +1,6 @@
 """A SavedModel from photo bytes to sentences, in core TensorFlow ops."""
 
+import logging
 import tempfile
 from pathlib import Path
 
@@ -7,8 +8,11 @@ import tensorflow as tf
 
 from cosa_keras.captioner import Captioner
 from cosa_keras.files import PathLike
+from cosa_keras.text.scripts import is_unspaced
 from cosa_keras.text.vocabulary import FIRST_WORD
 from cosa_keras.vision.graph_photos import decode_batch
+
+log = logging.getLogger(__name__)
 
 
 def export(captioner: Captioner, folder: PathLike) -> Path:
@@ -18,11 +22,14 @@ def export(captioner: Captioner, folder: PathLike) -> Path:
     """
     # float32 runs everywhere, and a server's hardware is not known here.
     model, encoder = captioner.model.copy("float32"), captioner.encoder
-    spellings = [""] * FIRST_WORD + [f" {word}" for word in model.vocabulary.words]
+    spellings = [""] * FIRST_WORD + list(model.vocabulary.words)
+    unspaced = list(map(is_unspaced, spellings))
 
     def from_features(features: tf.Tensor, mask: tf.Tensor) -> dict[str, tf.Tensor]:
         found = model.search(features, mask, captioner.decoding)
-        text = tf.strings.reduce_join(tf.gather(spellings, found.words), axis=1)
+        tight = tf.gather(unspaced, found.words)
+        spaces = tf.where(tight & tf.pad(tight, ((0, 0), (1, 0)))[:, :-1], "", " ")
+        text = tf.strings.reduce_join(spaces + tf.gather(spellings, found.words), axis=1)
         return {
             "caption": tf.strings.strip(text),
             "log_prob": found.log_prob,
@@ -31,22 +38,28 @@ def export(captioner: Captioner, folder: PathLike) -> Path:
 
     def from_photos(image_bytes: tf.Tensor) -> dict[str, tf.Tensor]:
         photos, ok = decode_batch(image_bytes, encoder.resize, encoder.size)
-        features = encoder.features(photos)
-        outputs = from_features(features, tf.ones(tf.shape(features)[:2], tf.bool))
+        outputs = from_features(*encoder.regions(photos)[:2])
         return {"ok": ok} | {k: tf.where(ok, x, tf.zeros_like(x)) for k, x in outputs.items()}
 
     # Raw variables only: tracking the Keras objects would store each weight twice.
     module = tf.Module()
     module.weights = [variable.value for variable in model.variables] + encoder.load_variables()
     signatures = {
-        "serving_default": tf.function(from_photos, autograph=False).get_concrete_function(
-            tf.TensorSpec((None,), tf.string, "image_bytes")
-        ),
         "features": tf.function(from_features, autograph=False).get_concrete_function(
             tf.TensorSpec((None, None, model.encoder.width), tf.float32, "features"),
             tf.TensorSpec((None, None), tf.bool, "mask"),
         ),
     }
+    if model.encoder.is_imported:
+        log.warning(
+            "The model was trained on imported features, and can't caption raw photos. "
+            "Its export has the `features` signature alone."
+        )
+    else:
+        photos = tf.function(from_photos, autograph=False)
+        signatures["serving_default"] = photos.get_concrete_function(
+            tf.TensorSpec((None,), tf.string, "image_bytes")
+        )
     root = Path(folder)
     root.mkdir(parents=True, exist_ok=True)
     # A server polls for numbered folders, so a version must appear whole.

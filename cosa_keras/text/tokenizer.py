@@ -1,11 +1,24 @@
 """Splitting captions into words, with tensorflow-text."""
 
+import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-_LETTERS = r"[\p{L}\p{M}\p{N}]+"
+import regex
+
+from cosa_keras.text.scripts import UNSPACED, UNSPACED_WORD
+
+_LETTERS = rf"(?:[^\P{{L}}{UNSPACED}]|[^\P{{N}}{UNSPACED}]|\p{{M}})+"
 # Words keep their inner punctuation (t-shirt, man's, 3.5); a detached 's is a word too.
-_WORD = rf"'s\b|\p{{N}}+(?:[.,:]\p{{N}}+)+|{_LETTERS}(?:[-'/\x{{200C}}\x{{200D}}]{_LETTERS})*"
+_WORD = "|".join(
+    (
+        UNSPACED_WORD,
+        r"'s\b",
+        r"\p{Nd}+(?:[.,:]\p{Nd}+)+",
+        f"{_LETTERS}(?:[-'/\u200c\u200d]{_LETTERS})*",
+    )
+)
+_DEFAULT = regex.compile(_WORD)
 _CAPTIONS_AT_ONCE = 4096
 
 
@@ -39,3 +52,9 @@ class Tokenizer:
             text = tf.strings.lower(text, encoding="utf-8")
         words = tensorflow_text.regex_split(text, rf"{self.pattern}|[\s\S]", self.pattern)
         return [[word.decode() for word in caption] for caption in words.to_list()]
+
+
+def default_words(caption: str) -> list[str]:
+    """The words that `Tokenizer()` finds, without loading TensorFlow."""
+    text = unicodedata.normalize("NFC", caption).replace("\u2019", "'")
+    return list(_DEFAULT.findall(text.lower()))

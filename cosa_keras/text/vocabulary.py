@@ -2,11 +2,13 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import asdict
+from itertools import groupby
 from typing import Any
 
 from cosa_keras.errors import CosaError
+from cosa_keras.text.scripts import is_unspaced
 from cosa_keras.text.tokenizer import Tokenizer
 
 PAD, START, END, UNKNOWN = range(4)
@@ -35,20 +37,14 @@ class Vocabulary:
     def from_captions(cls, captions: Sequence[str], min_count: int = 5) -> "Vocabulary":
         """The words seen at least `min_count` times, commonest first. Give training captions."""
         counts = Counter(word for caption in Tokenizer().each(captions) for word in caption)
-        kept = sorted((-count, word) for word, count in counts.items() if count >= min_count)
+        kept = _commonest(counts, min_count)
         if not kept:
             raise CosaError(
                 f"No word occurs {min_count} times in the training captions. "
                 "Add captions, or lower `min_count`, as in --set min_count=1."
             )
-        unknown = sum(count for count in counts.values() if count < min_count) / counts.total()
-        if unknown > _MANY_UNKNOWN:
-            log.warning(
-                "%.0f%% of the captions' words occur fewer than %d times, and can't be learned. "
-                "With so few captions, lower `min_count`, as in --set min_count=1.",
-                *(100 * unknown, min_count),
-            )
-        return cls(word for _, word in kept)
+        _warn_of_unknown(counts, set(kept), min_count)
+        return cls(kept)
 
     def __len__(self) -> int:
         return FIRST_WORD + len(self.words)
@@ -65,7 +61,17 @@ class Vocabulary:
         ]
 
     def decode(self, ids: Iterable[int]) -> str:
-        return " ".join(self.words[number - FIRST_WORD] for number in ids if number >= FIRST_WORD)
+        """The sentence. No space comes between two words of scripts that are written without."""
+        words = (self.words[number - FIRST_WORD] for number in ids if number >= FIRST_WORD)
+        runs = groupby(words, is_unspaced)
+        return " ".join(("" if unspaced else " ").join(run) for unspaced, run in runs)
+
+    def grown(self, captions: Sequence[str], min_count: int) -> "Vocabulary":
+        """These words under the same ids, then the new ones seen at least `min_count` times."""
+        counts = Counter(word for caption in self.tokenizer.each(captions) for word in caption)
+        words = dict.fromkeys([*self.words, *_commonest(counts, min_count)])
+        _warn_of_unknown(counts, words, min_count)
+        return Vocabulary(words, self.tokenizer)
 
     def ids_of(self, other: "Vocabulary") -> list[int]:
         """For each id of `other`, the id of the same token here."""
@@ -77,3 +83,17 @@ class Vocabulary:
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> "Vocabulary":
         return cls(config["words"], Tokenizer(**config["tokenizer"]))
+
+
+def _commonest(counts: Counter[str], min_count: int) -> list[str]:
+    return [word for _, word in sorted((-n, word) for word, n in counts.items() if n >= min_count)]
+
+
+def _warn_of_unknown(counts: Counter[str], known: Container[str], min_count: int) -> None:
+    unknown = sum(count for word, count in counts.items() if word not in known)
+    if unknown > _MANY_UNKNOWN * counts.total():
+        log.warning(
+            "%.0f%% of the captions' words occur fewer than %d times, and can't be learned. "
+            "With so few captions, lower `min_count`, as in --set min_count=1.",
+            *(100 * unknown / counts.total(), min_count),
+        )

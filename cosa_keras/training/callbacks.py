@@ -6,12 +6,14 @@ import time
 from typing import Any
 
 import keras
+import numpy as np
 
 from cosa_keras.captioner import Captioner
 from cosa_keras.data.features import FeatureSet
 from cosa_keras.errors import CosaError
 from cosa_keras.metrics.scores import score
 from cosa_keras.progress import progress_bar
+from cosa_keras.training.interrupts import Interruption
 from cosa_keras.training.run_folder import Progress, RunFolder
 
 SCORE = "val_CIDEr-D"
@@ -20,25 +22,41 @@ log = logging.getLogger(__name__)
 
 
 class EpochProgress(keras.callbacks.Callback):
-    """A bar on stderr, and the epoch's `seconds` in the logs. Stops if the loss is not finite."""
+    """A bar on stderr, and `progress` kept up to date. Stops if the loss is not finite.
+
+    An epoch's logs get its `seconds`, and count any steps from before the run resumed.
+    """
+
+    def __init__(self, progress: Progress, epochs: int) -> None:
+        super().__init__()
+        self.progress, self.epochs = progress, epochs
 
     def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
         self.started = time.monotonic()
-        label = f"Epoch {epoch + 1}/{self.params['epochs']}"
-        self.bar = progress_bar(label, self.params["steps"], "step")
+        self.skipped, self.before = self.progress.step, self.progress.so_far
+        steps = self.skipped + self.params["steps"]
+        self.bar = progress_bar(f"Epoch {epoch + 1}/{self.epochs}", steps, "step", self.skipped)
 
     def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
-        self.bar.set_postfix(loss=f"{logs['loss']:.3f}", refresh=False)
+        progress = self.progress
+        progress.step = self.skipped + batch + 1
+        share = self.skipped / progress.step
+        progress.so_far = {
+            name: (1 - share) * float(value) + share * self.before.get(name, 0.0)
+            for name, value in logs.items()
+        }
+        seconds = time.monotonic() - self.started
+        progress.so_far["seconds"] = self.before.get("seconds", 0.0) + seconds
+        self.bar.set_postfix(loss=f"{progress.so_far['loss']:.3f}", refresh=False)
         self.bar.update()
+        if not math.isfinite(logs["loss"]):
+            raise _diverged(f"The loss became {logs['loss']}", progress)
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
         self.bar.close()
-        logs["seconds"] = time.monotonic() - self.started
-        if not math.isfinite(logs["loss"]):
-            raise CosaError(
-                f"The loss became {logs['loss']} in epoch {epoch + 1}, which was not saved. "
-                "Start a run with a lower `lr`, or resume with --set precision=float32."
-            )
+        _check_weights(self.model, self.progress)
+        logs.update(self.progress.so_far)
+        self.progress.step, self.progress.so_far = 0, {}
 
 
 class Validation(keras.callbacks.Callback):
@@ -60,12 +78,35 @@ class Validation(keras.callbacks.Callback):
 class Checkpoint(keras.callbacks.Callback):
     """Keeps the best model, or with no validation the latest, and then the state for resuming.
 
-    In that order, a kill between the two repeats an epoch and loses nothing.
+    In that order, a kill between the two repeats some steps and loses nothing. The state is also
+    saved every few `minutes`, and before an `interruption` is let through.
     """
 
-    def __init__(self, run: RunFolder, progress: Progress) -> None:
+    def __init__(
+        self,
+        run: RunFolder,
+        progress: Progress,
+        epochs: int,
+        minutes: float,
+        interruption: Interruption,
+    ) -> None:
         super().__init__()
-        self.run, self.progress = run, progress
+        self.run, self.progress, self.epochs = run, progress, epochs
+        self.seconds, self.interruption = 60 * minutes, interruption
+        self.saved = time.monotonic()
+
+    def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
+        due = self.interruption.signal or time.monotonic() - self.saved >= self.seconds
+        if due and batch + 1 < self.params["steps"]:  # The last step is saved with its epoch.
+            _check_weights(self.model, self.progress)
+            self.run.save_state(self.model, self.progress)
+            self._go_on(f"step {self.progress.step} of epoch {self.progress.epoch + 1}")
+
+    def _go_on(self, place: str) -> None:
+        self.saved = time.monotonic()
+        if self.interruption.signal:
+            log.info("Saved after %s.", place)
+            self.interruption.deliver()
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
         progress, latest = self.progress, logs.get(SCORE)
@@ -80,5 +121,19 @@ class Checkpoint(keras.callbacks.Callback):
         kept = ", kept" if progress.best_epoch == epoch + 1 else ""
         log.info(
             "Epoch %d/%d: loss %.3f%s, %.0f s%s",
-            *(epoch + 1, self.params["epochs"], logs["loss"], scored, logs["seconds"], kept),
+            *(epoch + 1, self.epochs, logs["loss"], scored, logs["seconds"], kept),
         )
+        self._go_on(f"epoch {epoch + 1}")
+
+
+def _check_weights(model: keras.Model, progress: Progress) -> None:
+    """A step's loss is from before its update, so the weights may be lost while it is finite."""
+    if not all(np.isfinite(weights).all() for weights in model.get_weights()):
+        raise _diverged("The weights are no longer finite", progress)
+
+
+def _diverged(what: str, progress: Progress) -> CosaError:
+    return CosaError(
+        f"{what} at step {progress.step} of epoch {progress.epoch + 1}. The last good model and "
+        "state are kept. Start a run with a lower `lr`, or resume with --set precision=float32."
+    )

@@ -2,6 +2,7 @@
 
 import logging
 import warnings
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -16,6 +17,8 @@ from cosa_keras.models.loading import load_model
 from cosa_keras.models.self_critical import SelfCritical
 from cosa_keras.training.callbacks import SCORE, Checkpoint, EpochProgress, Validation
 from cosa_keras.training.distribution import Team
+from cosa_keras.training.interrupts import Interruption, deferred_interrupts
+from cosa_keras.training.origin import take_weights
 from cosa_keras.training.recipe import Recipe, SecondStage
 from cosa_keras.training.run_folder import Progress, RunFolder, weights_digest
 from cosa_keras.training.schedules import Staircase
@@ -53,8 +56,7 @@ class Fitting:
         self.team.agree(str(run.recipe.exists()), _SHARED)
         self._describe()
         if origin is not None:
-            self.model.set_weights(origin.get_weights())
-            self.model.steps_taken.assign(0)
+            take_weights(origin, self.model)
         before = progress.epoch
         if not progress.self_critical:
             self._compile_cross_entropy(teacher)
@@ -85,7 +87,11 @@ class Fitting:
         )
         if len(self.validation) < 2:
             log.warning("Scoring needs two validation photos or more, so the last epoch is kept.")
-        if self.progress.epoch:
+        if self.progress.step:
+            log.info(
+                "Resuming after step %d of epoch %d.", self.progress.step, self.progress.epoch + 1
+            )
+        elif self.progress.epoch:
             log.info("Resuming after epoch %d.", self.progress.epoch)
 
     def _compile_cross_entropy(self, teacher: CaptionModel | None) -> None:
@@ -112,6 +118,7 @@ class Fitting:
             self.model.set_weights(load_model(run.model).get_weights())
         log.info("Going on self-critically, from the model in %s.", run.cross_entropy_model)
         progress.stage, progress.self_critical_from = "self_critical", progress.epoch
+        progress.step, progress.so_far = 0, {}  # Of a first stage that was cut short.
         self.team.agree(weights_digest(self.model), _SHARED)
         if run.writes:
             if not progress.epoch and len(self.validation) >= 2:  # The score to beat.
@@ -132,28 +139,35 @@ class Fitting:
                 self.model.optimizer.build(self.model.trainable_variables)
 
     def _fit(self, until: int) -> None:
-        epochs = range(self.progress.epoch, until)
-        if not epochs:
-            return
-        callbacks: list[keras.callbacks.Callback] = [EpochProgress()]
-        if self.run.writes:
-            if len(self.validation) >= 2:
-                callbacks.append(Validation(self._captioner, self.validation))
-            callbacks += [
-                keras.callbacks.TensorBoard(self.run.logs, write_graph=False),
-                Checkpoint(self.run, self.progress),
-            ]
-        else:
-            callbacks.append(keras.callbacks.LambdaCallback(on_epoch_end=self._count_epoch))
+        with deferred_interrupts() if self.run.writes else nullcontext(Interruption()) as pending:
+            if self.progress.step and self.progress.epoch < until:  # `fit` takes equal epochs only.
+                self._fit_epochs(self.progress.epoch + 1, self._callbacks(until, pending))
+            if self.progress.epoch < until:
+                self._fit_epochs(until, self._callbacks(until, pending))
+
+    def _fit_epochs(self, until: int, callbacks: list[keras.callbacks.Callback]) -> None:
+        epochs, done = range(self.progress.epoch, until), self.progress.step
         self.model.fit(
-            batches(self.training, self.model, self.recipe.batch_size, epochs=epochs),
+            batches(self.training, self.model, self.recipe.batch_size, epochs=epochs, skip=done),
             initial_epoch=epochs.start,
             epochs=epochs.stop,
-            steps_per_epoch=self.steps,
+            steps_per_epoch=self.steps - done,
             callbacks=callbacks,
             shuffle=False,
             verbose=0,
         )
+
+    def _callbacks(self, until: int, pending: Interruption) -> list[keras.callbacks.Callback]:
+        callbacks: list[keras.callbacks.Callback] = [EpochProgress(self.progress, until)]
+        if not self.run.writes:
+            return [*callbacks, keras.callbacks.LambdaCallback(on_epoch_end=self._count_epoch)]
+        if len(self.validation) >= 2:
+            callbacks.append(Validation(self._captioner, self.validation))
+        return [
+            *callbacks,
+            keras.callbacks.TensorBoard(self.run.logs, write_graph=False),
+            Checkpoint(self.run, self.progress, until, self.recipe.checkpoint_minutes, pending),
+        ]
 
     def _count_epoch(self, epoch: int, logs: Any) -> None:
         self.progress.history.append(logs)

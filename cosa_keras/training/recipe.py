@@ -65,5 +65,6 @@ class Recipe(Section):
     label_smoothing: Share = 0.0
     scheduled_sampling: Sampling = Sampling()
     self_critical: SecondStage = SecondStage()
+    checkpoint_minutes: Annotated[float, Field(ge=0, allow_inf_nan=False)] = 3.0
     precision: Literal["auto", "float32", "mixed_float16", "mixed_bfloat16"] = "auto"
     seed: Annotated[int, Field(ge=0, lt=2**31 - 1)] = 0

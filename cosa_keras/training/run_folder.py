@@ -25,7 +25,14 @@ from cosa_keras.version import __version__
 
 FORMAT_VERSION = 1
 # These may change when a run resumes. An encoder or a teacher may move; its weights are checked.
-_FREE_KEYS = ("epochs", "self_critical.epochs", "precision", "encoder", "teacher")
+_FREE_KEYS = (
+    "epochs",
+    "self_critical.epochs",
+    "precision",
+    "encoder",
+    "teacher",
+    "checkpoint_minutes",
+)
 
 
 @dataclass
@@ -37,6 +44,8 @@ class Progress:
     best_epoch: int = 0
     best_score: float | None = None
     self_critical_from: int = 0  # In that stage, the epochs that came before it.
+    step: int = 0  # Of the unfinished epoch: its steps so far, and their mean logs.
+    so_far: dict[str, float] = field(default_factory=dict)
 
     @property
     def epoch(self) -> int:
@@ -67,7 +76,7 @@ class RunFolder:
 
     @property
     def started(self) -> bool:
-        """Whether an epoch has been finished."""
+        """Whether any training has been saved."""
         return self._state.exists()
 
     @contextmanager

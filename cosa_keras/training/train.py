@@ -22,8 +22,9 @@ from cosa_keras.training.origin import check_origin
 from cosa_keras.training.recipe import Recipe
 from cosa_keras.training.recipe_loading import teacher_recipe
 from cosa_keras.training.run_folder import Progress, RunFolder
-from cosa_keras.vision.encoder import Encoder, load_encoder
+from cosa_keras.vision.encoder import Encoder
 from cosa_keras.vision.identity import EncoderIdentity
+from cosa_keras.vision.pretrained import load_encoder
 
 log = logging.getLogger(__name__)
 
@@ -35,24 +36,28 @@ def train(
     out: PathLike,
     *,
     origin: CaptionModel | None = None,
+    imported: Encoder | None = None,
     cache: PathLike | None = None,
     skip_bad: bool = False,
 ) -> Progress:
     """Extract what is missing and train into the folder `out`, or resume the run that is there.
 
-    A run with an `origin` starts from that model's weights and keeps its vocabulary.
+    A run with an `origin` starts from that model's weights, and adds new words to its own.
+    `imported` stands in for the recipe's encoder.
     """
     if held_out := len(data.split("test")):
         log.info("%d photos are held out for `cosa evaluate`, as the test split.", held_out)
-    data = _captioned(data.split("train", "val"))
+    data = Dataset(tuple(example for example in data.split("train", "val") if example.captions))
     run = RunFolder(Path(out), team.is_chief)
     with run.locked(), team.working():
         run.check_recipe(recipe)
-        encoder = load_encoder(recipe.encoder, recipe.grid)
+        encoder = imported or load_encoder(recipe.encoder, recipe.grid)
         # Before extraction, so that a wrong setting is found before time is spent.
         model = _model_for(team, recipe, _vocabulary(data, recipe, origin), encoder)
         if origin is not None:
             check_origin(origin, model)
+            if new := len(model.vocabulary) - len(origin.vocabulary):
+                log.info("%d new words join those of the model of --from.", new)
         with team.strategy.scope():
             teacher = None if recipe.teacher is None else load_model(recipe.teacher)
             model.compile(teacher=teacher)
@@ -109,17 +114,12 @@ def build_model(recipe: Recipe, vocabulary: Vocabulary, encoder: EncoderIdentity
     return CaptionModel(cell, vocabulary, encoder, decoding, recipe.seed)
 
 
-def _captioned(data: Dataset) -> Dataset:
-    kept = Dataset(tuple(example for example in data if example.captions))
-    if len(kept) < len(data):
-        log.warning("Leaving out %d photos that have no caption.", len(data) - len(kept))
-    return kept
-
-
 def _vocabulary(data: Dataset, recipe: Recipe, origin: CaptionModel | None) -> Vocabulary:
     captions = data.split("train").captions
     if not captions:
         raise CosaError("The data has no training photos with captions.")
     if origin is not None:
-        return origin.vocabulary
+        # Only cross-entropy can teach a word.
+        grown = origin.vocabulary.grown(captions, recipe.min_count) if recipe.epochs else None
+        return grown or origin.vocabulary
     return Vocabulary.from_captions(captions, recipe.min_count)

@@ -8,6 +8,7 @@ from typing import Any
 import keras
 
 from cosa_keras.errors import CosaError
+from cosa_keras.vision import detr
 from cosa_keras.vision.dinov2 import shrink_positions
 from cosa_keras.vision.sources import HubSource, KerasSource, Source
 
@@ -54,15 +55,19 @@ def _load_vgg19(folder: Path) -> keras.Model:
 
 @dataclass(frozen=True)
 class Backbone:
-    """A network from normalised [224, 224, 3] pixels to `side` x `side` features of `width`."""
+    """A network from normalised [size, size, 3] pixels to `side` x `side` features of `width`.
+
+    A detector has no grid, and its `side` is 0.
+    """
 
     name: str
     source: Source
-    load: Callable[[Path], keras.Model]
+    load: Callable[[Path], Any]
     side: int
     width: int
     mean: tuple[float, float, float] = _IMAGENET_MEAN
     std: tuple[float, float, float] = _IMAGENET_STD
+    size: int = IMAGE_SIZE
 
     def download(self) -> Path:
         """The folder of the cached weights, which are fetched on first use."""
@@ -117,6 +122,14 @@ BACKBONES = {
             width=512,
             mean=(123.68 / 255, 116.779 / 255, 103.939 / 255),
             std=(1 / 255, 1 / 255, 1 / 255),
+        ),
+        Backbone(
+            "detr",
+            HubSource("facebook/detr-resnet-50", {"model_type": "detr"}),
+            detr.Detr,
+            side=0,
+            width=detr.WIDTH,
+            size=detr.SIZE,
         ),
     )
 }

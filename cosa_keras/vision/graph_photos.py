@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import tensorflow as tf
 
-from cosa_keras.vision.photos import MAX_PIXELS
+from cosa_keras import limits
 
 _JPEG, _PNG = b"\xff\xd8\xff", b"\x89PNG"
 _HEADER_BYTES = 2**17  # An EXIF block is at most 64 KiB, and comes near the start.
@@ -50,7 +50,7 @@ def _is_acceptable(data: tf.Tensor) -> tf.Tensor:
         ],
         default=lambda: tf.zeros(2, tf.int64),
     )
-    return tf.reduce_all(sides > 0) & (tf.reduce_prod(sides) <= MAX_PIXELS)
+    return tf.reduce_all(sides > 0) & (tf.reduce_prod(sides) <= limits.PHOTO_PIXELS)
 
 
 def _decode(data: tf.Tensor) -> tf.Tensor:

@@ -2,9 +2,12 @@
 
 import hashlib
 import json
+import re
 from dataclasses import asdict, dataclass, field
 
 from cosa_keras.errors import CosaError
+
+IMPORTED = "imported:"
 
 
 @dataclass(frozen=True)
@@ -15,7 +18,7 @@ class EncoderIdentity:
         name: The architecture, such as `siglip-base`.
         revision: SHA-256 of the weights file, so a local copy equals the downloaded one.
         preprocessing: How a photo becomes the network's input.
-        grid: Regions along each side of the photo.
+        grid: Regions along each side of the photo; 0 if they are objects.
         width: Numbers in a region's feature.
         folder: Where the weights were, if they were local. A hint, not part of the identity.
     """
@@ -27,12 +30,30 @@ class EncoderIdentity:
     width: int
     folder: str | None = field(default=None, compare=False)
 
+    @classmethod
+    def imported(cls, name: str, width: int) -> "EncoderIdentity":
+        """Features from files. Only their `name`, which the user gives, tells what made them."""
+        if not re.fullmatch(rf"{IMPORTED}[\w.-]{{1,64}}", name):
+            raise CosaError(
+                f"Imported features are named {IMPORTED}NAME, with letters, digits and hyphens, "
+                f"as in --encoder {IMPORTED}bottom-up. Received: {name!r}."
+            )
+        return cls(name, "none", "none", 0, width)
+
+    @property
+    def is_imported(self) -> bool:
+        return self.name.startswith(IMPORTED)
+
     def __str__(self) -> str:
-        return f"{self.name} (grid {self.grid}, width {self.width}, weights {self.revision[:12]})"
+        grid = f"grid {self.grid}, " if self.grid else ""
+        weights = "" if self.is_imported else f", weights {self.revision[:12]}"
+        return f"{self.name} ({grid}width {self.width}{weights})"
 
     @property
     def slug(self) -> str:
-        """A folder name that only equal identities share."""
+        """A folder name that only equal identities share; an import's is its name alone."""
+        if self.is_imported:
+            return self.name.replace(":", "-")
         fields = json.dumps({**asdict(self), "folder": None}, sort_keys=True)
         return f"{self.name}-grid{self.grid}-{hashlib.sha256(fields.encode()).hexdigest()[:12]}"
 

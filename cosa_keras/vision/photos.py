@@ -1,20 +1,20 @@
 """Photo files to upright RGB pixels, with Pillow."""
 
+import hashlib
 import io
 import warnings
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
+from cosa_keras import limits
 from cosa_keras.errors import CosaError
 
-MAX_PIXELS = 150_000_000
-MAX_BYTES = 512 * 2**20
 FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "BMP", "GIF")
-SUFFIXES = {".jpg", ".jpeg", ".jfif", ".png", ".tif", ".tiff", ".webp", ".bmp", ".gif"}
-# Phones save these. They can't be read, and a folder's must be reported, not passed over.
-SUFFIXES |= {".heic", ".heif", ".avif"}
 
 
 class PhotoError(CosaError):
@@ -23,23 +23,46 @@ class PhotoError(CosaError):
 
 def read_bytes(path: Path) -> bytes:
     try:
-        if path.stat().st_size <= MAX_BYTES:
+        if path.stat().st_size <= limits.PHOTO_BYTES:
             return path.read_bytes()
     except OSError as error:
         raise PhotoError(f"{path}: {error.strerror}") from None
-    raise PhotoError(f"{path}: the file is over the limit of {MAX_BYTES // 2**20} MiB")
+    except ValueError:
+        raise PhotoError(f"{path!r}: no file can have that name") from None
+    raise PhotoError(f"{path}: the file is over the limit of {limits.PHOTO_BYTES // 2**20} MiB")
+
+
+def content_key(data: bytes) -> str:
+    """What a photo's features are stored under."""
+    return hashlib.sha256(data).hexdigest()[:32]
 
 
 def decode_photo(data: bytes, name: object) -> np.ndarray:
     """Decode a file's bytes to uint8 [height, width, 3]. `name` is for messages."""
-    too_large = f"{name}: the photo is over the limit of {MAX_PIXELS:,} pixels"
+    with ignoring_warnings(), _opened(data, name) as image:
+        return np.asarray(_to_rgb(ImageOps.exif_transpose(image)))
+
+
+def verify_photo(data: bytes, name: object) -> None:
+    """Raise what `decode_photo` would. A JPEG is read whole, but at an eighth of its size."""
+    with _opened(data, name) as image:
+        image.draft(None, (1, 1))
+        _to_rgb(ImageOps.exif_transpose(image))
+
+
+def ignoring_warnings() -> AbstractContextManager[Any]:
+    """Pillow warns of odd metadata, and of sizes that are within our limit. Not for threads."""
+    return warnings.catch_warnings(action="ignore")
+
+
+@contextmanager
+def _opened(data: bytes, name: object) -> Iterator[Image.Image]:
+    too_large = f"{name}: the photo is over the limit of {limits.PHOTO_PIXELS:,} pixels"
     try:
-        # Pillow warns of odd metadata, and of sizes that are within our limit.
-        with warnings.catch_warnings(action="ignore"):
-            image = Image.open(io.BytesIO(data), formats=FORMATS)
-            if image.width * image.height > MAX_PIXELS:
-                raise Image.DecompressionBombError
-            return np.asarray(_to_rgb(ImageOps.exif_transpose(image)))
+        image = Image.open(io.BytesIO(data), formats=FORMATS)
+        if image.width * image.height > limits.PHOTO_PIXELS:
+            raise Image.DecompressionBombError
+        yield image
     except Image.DecompressionBombError:
         raise PhotoError(too_large) from None
     except UnidentifiedImageError:
@@ -51,19 +74,6 @@ def decode_photo(data: bytes, name: object) -> np.ndarray:
 
 def read_photo(path: Path) -> np.ndarray:
     return decode_photo(read_bytes(path), path)
-
-
-def find_photos(folder: Path) -> list[Path]:
-    """The photos at any depth, without hidden files and macOS's archive debris."""
-    return sorted(
-        path
-        for path in folder.rglob("*")
-        if path.suffix.lower() in SUFFIXES
-        and path.is_file()
-        and not any(
-            part.startswith(".") or part == "__MACOSX" for part in path.relative_to(folder).parts
-        )
-    )
 
 
 def _to_rgb(image: Image.Image) -> Image.Image:

@@ -11,6 +11,7 @@ self_critical: {epochs: 30, lr: 2e-5, baseline: greedy}
 lr_decay: {factor: 0.8, epochs: 3}
 scheduled_sampling: {increase: 0.05, epochs: 5, limit: 0.25}
 
-# The paper's regions come from a Faster R-CNN trained on Visual Genome. This grid stands in.
+# The paper's regions come from a Faster R-CNN trained on Visual Genome. This grid stands in,
+# unless they are imported: see docs/coco.md.
 encoder: resnet50
 grid: 6

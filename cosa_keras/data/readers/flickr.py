@@ -1,15 +1,18 @@
-"""Flickr8k's token file, with the official split lists beside it."""
+"""Token files in Flickr's style, with Flickr8k's split lists if they are beside them."""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 
-from cosa_keras.data.readers.record import Record
+from cosa_keras.data.readers.record import Reading, Record, by_photo, clean_name
 from cosa_keras.errors import CosaError
 from cosa_keras.files import read_text
+from cosa_keras.vision.photo_files import is_photo_name
 
-_LINE = re.compile(r"(?P<name>[^\t]+?)#\d+(?:\s+(?P<caption>.*))?")
+_LINE = re.compile(r"(?P<name>[^\t]{1,4096}?)#\d+(?:[\s,;|](?P<caption>.*))?")
+_CELL = re.compile(r'\.\w{3,4}"?\s*[,;|]|^"|[;|]|,\S')
+_LINES_TO_TELL = 5
 _LISTS = {
     "train": "Flickr_8k.trainImages.txt",
     "val": "Flickr_8k.devImages.txt",
@@ -17,37 +20,50 @@ _LISTS = {
 }
 
 
-def read_flickr(file: Path) -> Iterator[Record]:
-    """With lists, photos that are on none of them are left out, as the benchmark has it."""
-    captions = defaultdict(list)
-    for where, line in _lines(file):
-        match = _LINE.fullmatch(line)
-        if not match:
-            raise CosaError(
-                f"{where}: expected `photo.jpg#0`, a tab and a caption. Received: {line[:60]!r}."
-            )
-        if not match["caption"]:
-            raise CosaError(f"{where}: the caption of {match['name']} is empty.")
-        captions[match["name"]].append(match["caption"])
-    splits = _splits(file.parent)
-    for name in splits or captions:
-        yield Record(name, name, captions[name], splits.get(name))
+def is_token_file(lines: Iterable[str]) -> bool:
+    """Whether the first line is `name#0`, or an early one `photo.jpg#0`, and is no table's row."""
+    matches = (_LINE.fullmatch(line.strip()) for line in lines if line.strip())
+    return any(
+        (not number or is_photo_name(match["name"])) and not _CELL.search(match["name"])
+        for number, match in enumerate(islice(matches, _LINES_TO_TELL))
+        if match
+    )
 
 
-def _splits(folder: Path) -> dict[str, str]:
-    splits: dict[str, str] = {}
+def read_tokens(file: Path, lines: Sequence[str], reading: Reading) -> list[Record]:
+    rows = []
+    for where, line in _filled(file, lines):
+        if match := _LINE.fullmatch(line):
+            captions = reading.captions([match["caption"] or ""], where)
+            rows.append(Record("", match["name"], captions, None, where))
+        else:
+            expected = "left out a line that is not `photo.jpg#0`, a tab and a caption"
+            reading.note("bad_row", where, f"{expected}: {line[:60]!r}")
+    return by_photo(rows)
+
+
+def with_lists(file: Path, records: list[Record], reading: Reading) -> list[Record]:
+    """Photos that are on none of the lists are left out, as the benchmark has it."""
+    listed: dict[str, Record] = {}
     for split, list_name in _LISTS.items():
-        if (folder / list_name).exists():
-            for where, name in _lines(folder / list_name):
-                if splits.setdefault(name, split) != split:
-                    raise CosaError(f"{where}: {name} is in {_LISTS[splits[name]]} too.")
-    if splits and "train" not in splits.values() and not (folder / _LISTS["train"]).exists():
-        raise CosaError(f"{folder} has some of Flickr8k's lists, but not {_LISTS['train']}.")
-    return splits
+        if (path := file.with_name(list_name)).exists():
+            for where, line in _filled(path, read_text(path, reading.encoding).split("\n")):
+                name = clean_name(line)
+                first = listed.setdefault(name, Record(name, name, [], split, where))
+                if first.split != split:
+                    raise CosaError(f"{where}: {name} is also in {first.where}.")
+    known = {record.name: record for record in records}
+    if not listed.keys() & known.keys() or any(record.split for record in records):
+        return records
+    if not file.with_name(_LISTS["train"]).exists():
+        raise CosaError(f"{file.parent} has some of Flickr8k's lists, but not {_LISTS['train']}.")
+    for record in records:
+        if record.name not in listed:
+            reading.note("unlisted", record.where, f"'{record.name}' is on none of the split lists")
+    return [known.get(name, entry)._replace(split=entry.split) for name, entry in listed.items()]
 
 
-def _lines(file: Path) -> Iterator[tuple[str, str]]:
-    # Not `splitlines`, which also breaks at characters that a caption may hold.
-    for number, line in enumerate(read_text(file).split("\n"), 1):
+def _filled(file: Path, lines: Iterable[str]) -> Iterator[tuple[str, str]]:
+    for number, line in enumerate(lines, 1):
         if line.strip():
             yield f"{file}, line {number}", line.strip()

@@ -1,0 +1,8 @@
+"""The most that an input may be. `docs/data.md` lists them."""
+
+TEXT_FILE_BYTES = 2**30
+CAPTION_CHARACTERS = 10_000
+PHOTO_BYTES = 512 * 2**20
+PHOTO_PIXELS = 150_000_000
+REGIONS = 1024
+FEATURE_WIDTH = 16_384

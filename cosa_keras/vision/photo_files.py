@@ -1,0 +1,36 @@
+"""Which of a folder's files are photos."""
+
+import os
+from pathlib import Path, PurePath
+
+_SUFFIXES = (".jpg", ".jpeg", ".jfif", ".png", ".tif", ".tiff", ".webp", ".bmp", ".gif")
+# Phones save these. They can't be read, and a folder's must be reported, not passed over.
+_SUFFIXES_UNREAD = (".heic", ".heif", ".avif")
+_DEBRIS = {"__macosx", "thumbs.db", "desktop.ini"}
+
+
+def is_photo_name(name: str) -> bool:
+    return name.strip().lower().endswith(_SUFFIXES + _SUFFIXES_UNREAD)
+
+
+def is_debris(path: PurePath) -> bool:
+    """Whether a relative path is hidden, or is what macOS and Windows leave in folders."""
+    return any(
+        (part.startswith(".") and part != "..") or part.lower() in _DEBRIS for part in path.parts
+    )
+
+
+def walk(folder: Path) -> list[Path]:
+    """The files at any depth, in order. Linked folders are followed, each once."""
+    files, seen = [], {folder.resolve()}
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        files += [Path(parent, name) for name in names]
+        new = {Path(parent, name).resolve(): name for name in sorted(folders)}
+        folders[:] = [name for real, name in new.items() if real not in seen]
+        seen.update(new)
+    return sorted(files)
+
+
+def find_photos(folder: Path) -> list[Path]:
+    files = (path for path in walk(folder) if is_photo_name(path.name))
+    return [path for path in files if not is_debris(path.relative_to(folder))]
