@@ -194,6 +194,13 @@ def test_published_files_are_read_whole(real_data, name, photos, captions):
     assert (len(loaded.data), len(loaded.data.captions), loaded.problems) == (photos, captions, [])
 
 
+def test_an_id_with_a_decimal_point_is_that_whole_number(tmp_path):
+    content = {"images": [{"id": 7.0}], "annotations": [{"image_id": 7, "caption": "A dog"}]}
+    assert [(repr(e.id), e.captions) for e in load_data(write(tmp_path / "c.json", content))] == [
+        ("7", ("A dog",))
+    ]
+
+
 def test_karpathys_sentences_may_be_plain_text(tmp_path):
     write(tmp_path / "captions.json", {"images": [{"filename": "a.jpg", "sentences": ["A dog"]}]})
     assert load_data(tmp_path).captions == ["A dog"]

@@ -35,6 +35,7 @@ def test_headers_titles_and_delimiters_change_nothing(tmp_path, delimiter, above
         'image,caption\na.jpg,A dog, running\na.jpg,The "big" one\nb.jpg,Two lines,',
         'image, caption\na.jpg, "A dog, running"\n./a.jpg , The "big" one\nb.jpg,  Two  lines',
         'caption;id;image\nA dog, running;1;a.jpg\nThe "big" one;2;a.jpg\nTwo lines;3;b.jpg',
+        'text;image;\nA dog, running;a.jpg;0\nThe "big" one;a.jpg;1\nTwo lines;b.jpg;2',
         'image|text\na.jpg|A dog, running\nimage|text\na.jpg|The "big" one\nb.jpg|Two lines',
         "image;captions\na.jpg;['A dog, running' 'The \"big\" one']\nb.jpg;['Two\\nlines']",
     ],

@@ -2,6 +2,7 @@
 
 import errno
 import logging
+import os
 import signal
 import threading
 from typing import Any
@@ -16,6 +17,9 @@ from cosa_keras.cli.training import extract, train
 from cosa_keras.cli.using import caption, export
 from cosa_keras.errors import CosaError
 from cosa_keras.version import __version__
+
+_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_MAKE_ROOM = " Make room, and run the same command again."
 
 
 class _Mistake(click.ClickException):
@@ -47,9 +51,13 @@ class _Group(click.Group):
             raise
         except OSError as error:  # A full disk, or a folder that can't be written.
             where = f"{error.filename}: " if error.filename else ""
-            full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-            advice = " Make room, and run the same command again." * full
+            advice = _MAKE_ROOM if error.errno in _FULL else ""
             raise _Mistake(f"{where}{error.strerror or error}.{advice}") from None
+        except Exception as error:  # TensorFlow's and HDF5's writers tell of it only in words.
+            for cause in map(os.strerror, _FULL):
+                if cause in str(error):
+                    raise _Mistake(f"{cause}.{_MAKE_ROOM}") from None
+            raise
 
 
 class _Stderr(logging.Handler):

@@ -1,6 +1,8 @@
 """HDF5: arrays named after each image, a group for each, or all images in one array."""
 
+import sys
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -20,9 +22,38 @@ from cosa_keras.data.importers.entry import (
 
 _IDS = ("image_ids", "image_id", "ids", "img_ids", "names")
 _SUFFIX = "_features"
+_SPARE_BYTES = 2**30
 
 
 def read_hdf5(file: Path, key: str) -> Iterator[Entry | Unreadable]:
+    entries = _entries(file)
+    while True:
+        with _memory_capped():
+            found = next(entries, None)
+        if found is None:
+            return
+        yield found
+
+
+@contextmanager
+def _memory_capped() -> Iterator[None]:
+    """On some damaged files, the HDF5 library allocates in a loop until it is refused."""
+    if sys.platform != "linux":
+        yield
+        return
+    import resource
+
+    used = int(Path("/proc/self/statm").read_text().split()[5]) * resource.getpagesize()
+    before = resource.getrlimit(resource.RLIMIT_DATA)
+    cap = min(x for x in (used + _SPARE_BYTES, before[0]) if x != resource.RLIM_INFINITY)
+    resource.setrlimit(resource.RLIMIT_DATA, (cap, before[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_DATA, before)
+
+
+def _entries(file: Path) -> Iterator[Entry | Unreadable]:
     with h5py.File(file, "r") as root:
         stacked = named(root, FEATURES)
         if stacked and isinstance(root[stacked], h5py.Dataset):

@@ -80,6 +80,8 @@ def required(entry: object, key: str, kinds: tuple[type, ...], where: str) -> An
     """A value that a JSON object must have."""
     if not isinstance(entry, dict) or key not in entry:
         raise CosaError(f"{where} has no `{key}`.")
+    if int in kinds and isinstance(entry[key], float) and entry[key].is_integer():
+        return int(entry[key])  # As pandas writes ids.
     if type(entry[key]) not in kinds:
         expected = " or ".join(_KINDS[kind] for kind in kinds)
         raise CosaError(f"{where}: `{key}` must be {expected}. Received: {entry[key]!r:.60}.")

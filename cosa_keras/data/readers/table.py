@@ -94,7 +94,9 @@ def _records(
     delimiter: str,
     reading: Reading,
 ) -> Iterator[Record]:
-    width = max(n for n, name in enumerate(header, 1) if name.strip())
+    named = max(n for n, name in enumerate(header, 1) if name.strip())
+    # A spreadsheet puts the rest of an unquoted caption under new columns with no name.
+    width = named if columns.captions[-1] == named - 1 else len(header)
     needed = 1 + max(columns.image, columns.captions[0], columns.split or 0)
     for where, cells, line in rows:
         if cells == header:  # Files that were joined end to end.
