@@ -140,3 +140,8 @@ def test_one_to_forty_captions_a_photo_train(scenes, tmp_path):
 def test_flickr8k_has_its_known_oddities_and_passes(real_data):
     found = report(real_data / "flickr8k")
     assert (found["counts"]["unlisted"], found["counts"]["unused_photo"]) == (92, 91)
+
+
+def test_a_network_path_is_a_missing_photo_and_a_caption_needs_words(album):
+    found = report(album(("\\\\nas\\share\\z.jpg", "a cow", "test"), ("b.png", "...", "")))
+    assert found["counts"] == {"missing_photo": 1, "empty_caption": 1}

@@ -3,6 +3,7 @@
 import json
 import shutil
 
+import h5py
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -185,3 +186,13 @@ def test_a_model_trains_on_detrs_regions_and_its_export_agrees(real_data, tmp_pa
     found = served.signatures["serving_default"](tf.constant([x.read_bytes() for x in photos]))
     assert [x.decode() for x in found["caption"].numpy()] == [x["caption"] for x in expected]
     np.testing.assert_allclose(found["log_prob"], [x["log_prob"] for x in expected], atol=1e-2)
+
+
+def test_padding_is_dropped_and_channels_must_come_last(tmp_path):
+    with h5py.File(tmp_path / "all.h5", "w") as file:
+        file.update(features=np.ones((2, 10, 8)), num_boxes=[3, 10], image_ids=[1, 2])
+    store = imported(tmp_path / "all.h5", tmp_path)
+    assert [store.region_count(key) for key in "12"] == [3, 10]
+    np.save(tmp_path / "a.npy", np.ones((1, 512, 1, 1)))
+    with pytest.raises(CosaError, match="channels first"):
+        import_features(tmp_path / "a.npy", cache=tmp_path)

@@ -224,3 +224,15 @@ def test_flickr8k_has_its_official_splits(real_data):
 def test_cocos_validation_file_is_read_whole(real_data):
     data = load_data(real_data / "coco" / "captions_val2017.json")
     assert (len(data), len(data.captions)) == (5000, 25014)
+
+
+@pytest.mark.parametrize("folders", [[""], ["train/", "test/"]])
+def test_the_split_is_the_same_however_the_photos_are_reached(tmp_path, folders):
+    captions = {f"{folder}P{n}.jpg": [f"{folder}{n}"] for folder in folders for n in range(40)}
+    inner = write_folder(tmp_path / "album", "sidecars", captions)
+    stems = "".join(f"{name[:-4].lower()},{text}\n" for name, (text,) in captions.items())
+    sources = (inner, inner.parent, write(tmp_path / "c.csv", f"image,text\n{stems}"))
+    first, *others = ({e.captions[0]: e.split for e in load_data(data)} for data in sources)
+    assert others == [first, first]
+    assert "test" in first.values()
+    assert all(text.startswith(split) for text, split in first.items() if "/" in text)

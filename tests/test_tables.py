@@ -36,6 +36,9 @@ def test_headers_titles_and_delimiters_change_nothing(tmp_path, delimiter, above
         'image, caption\na.jpg, "A dog, running"\n./a.jpg , The "big" one\nb.jpg,  Two  lines',
         'caption;id;image\nA dog, running;1;a.jpg\nThe "big" one;2;a.jpg\nTwo lines;3;b.jpg',
         'text;image;\nA dog, running;a.jpg;0\nThe "big" one;a.jpg;1\nTwo lines;b.jpg;2',
+        'text,image\n"A dog, running" ,a.jpg\nThe "big" one,a.jpg\n"Two\nlines",b.jpg',
+        "image;label;caption_en\na.jpg;x;['A dog, running', nan, 'The \"big\" one']\n"
+        "b.jpg;y;Two lines",
         'image|text\na.jpg|A dog, running\nimage|text\na.jpg|The "big" one\nb.jpg|Two lines',
         "image;captions\na.jpg;['A dog, running' 'The \"big\" one']\nb.jpg;['Two\\nlines']",
     ],
@@ -83,6 +86,11 @@ def test_a_split_column_is_honoured_and_a_blank_follows_its_photo(tmp_path):
             "several .*--image-column",
             {"image_column": "image"},
         ),
+        (
+            "Image,Caption (English),Comments\na.jpg,A dog,blurry",
+            "several .*--caption-column",
+            {"caption_columns": ["Caption (English)"]},
+        ),
         ("image:caption\na.jpg:A dog", "--delimiter", {"delimiter": ":"}),
     ],
 )
@@ -99,6 +107,8 @@ def test_what_is_ambiguous_names_the_option_that_settles_it(tmp_path, text, mess
         ("caption,image\nA dog, running,a.jpg", "line 2: the row has 3 cells.*double quotes"),
         ("image,caption_1,caption_2\na.jpg,A dog, running,A cat", "line 2: the row has 4 cells"),
         ('image,caption\na.jpg,"A dog\nb.jpg,A nail of 5"', "line 2: a quote opens here"),
+        ('text\timage\n"Stop\ta.jpg\nA nail of 5"\tb.jpg', "line 2: a quote opens here"),
+        ('image_id\ttext\n1\t"Stop\n2\tA nail of 5"', "line 2: a quote opens here"),
         ("a.jpg,0,A dog", "line 1: there is no header"),
         ("image,caption,split\na.jpg,A dog,tran", "line 2: There is no split 'tran'"),
         ("image,caption\n", "lists no photos"),
@@ -107,3 +117,8 @@ def test_what_is_ambiguous_names_the_option_that_settles_it(tmp_path, text, mess
 def test_what_could_be_misread_is_refused(tmp_path, text, message):
     with pytest.raises(CosaError, match=message):
         load_data(write(tmp_path / "c.csv", text))
+
+
+def test_an_id_that_pandas_wrote_with_a_point_finds_its_photo(tmp_path):
+    photo = write(tmp_path / "1.jpg")
+    assert [e.path for e in load_data(write(tmp_path / "c.csv", "id,text\n1.0,A dog"))] == [photo]

@@ -85,8 +85,9 @@ def evaluate(
     store = imported_store(features, encoder, cache, like=like, skip_bad=skip_bad)
     if store is not None:
         captioner.encoder = ImportedEncoder(store.encoder, match)
-    whose = "ensemble-" if len(models) > 1 else ""
-    out = out or model_file(models[0]).with_name(f"{whose}predictions-{split}.json")
+    file = model_file(models[0])
+    whose = "ensemble-" if len(models) > 1 else f"{file.stem}-".removeprefix("model-")
+    out = out or file.with_name(f"{whose}predictions-{split}.json")
     pairs = write_captions(captioner, dataset, out, cache=cache, skip_bad=skip_bad)
     if pairs:
         _report(

@@ -36,6 +36,12 @@ class Inspection:
                 for example in loaded.data
                 if not example.captions
             ]
+        self.problems += [
+            Problem("empty_caption", example.where, f"the caption {caption[:60]!r} has no words")
+            for example in loaded.data
+            for caption in example.captions
+            if not any(map(str.isalnum, caption))
+        ]
 
     @property
     def usable(self) -> Dataset:
@@ -68,9 +74,10 @@ class Inspection:
         named = {os.path.abspath(example.path) for example in self.loaded.data}
         for folder in self.loaded.folders:
             # The folder may be a home folder, so only its parts that the annotations use count.
-            tops = {Path(e.name).parts[0] for e in self.loaded.data if "/" in e.name.strip("/")}
+            names = (Path(example.name) for example in self.loaded.data)
+            tops = {x.parts[0] for x in names if len(x.parts) > 1 and not x.is_absolute()}
             files = [x for x in sorted(folder.iterdir()) if x.is_file()]
-            for top in sorted({*tops, "__MACOSX"} - {"..", "/"}):
+            for top in sorted({*tops, "__MACOSX"} - {".."}):
                 files += walk(folder / top)
             for file in files:
                 if is_debris(file.relative_to(folder)):

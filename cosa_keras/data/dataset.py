@@ -1,6 +1,7 @@
 """Photos with their captions, whatever file they came from."""
 
 import hashlib
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -27,6 +28,7 @@ def split_named(name: str) -> str:
 
 def seeded_split(name: str, seed: int) -> str:
     """Place a photo by its name alone, 80 / 10 / 10, so that adding photos moves none."""
+    name = unicodedata.normalize("NFC", name)
     digest = hashlib.sha256(f"{seed}/{name}".encode(errors="replace")).digest()
     return {0: "val", 1: "test"}.get(int.from_bytes(digest[:8]) % 10, "train")
 

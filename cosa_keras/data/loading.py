@@ -14,7 +14,7 @@ from cosa_keras.data.readers import read_records
 from cosa_keras.data.readers.record import Reading, Record
 from cosa_keras.errors import CosaError
 from cosa_keras.files import PathLike
-from cosa_keras.vision.photo_files import is_debris, is_photo_name
+from cosa_keras.vision.photo_files import bare_name, is_debris, is_photo_name
 
 log = logging.getLogger(__name__)
 
@@ -91,7 +91,8 @@ def load(
         # Where the file gives some photos a split, the others must not swell its test set.
         rest = "train" if any(record.split for record in records) else None
         examples = [
-            _example(r, folder, r.split or rest or seeded_split(r.name, seed)) for r in records
+            _example(r, folder, r.split or rest or seeded_split(bare_name(r.name), seed))
+            for r in records
         ]
     else:
         examples = [_example(r, folder, r.split or "train") for r in records if r.split != "val"]

@@ -10,12 +10,8 @@ from functools import cache
 from itertools import takewhile
 from pathlib import Path
 
-from cosa_keras.vision.photo_files import is_photo_name
+from cosa_keras.vision.photo_files import PHOTO_FOLDERS, is_photo_name
 
-_PHOTO_FOLDERS = (
-    *("images", "Images", "photos", "Photos", "imgs"),
-    *("Flicker8k_Dataset", "Flickr8k_Dataset", "flickr30k_images", "flickr30k-images"),
-)
 _ABSOLUTE = re.compile(r"/|[A-Za-z]:/")
 _SAMPLE = 50
 
@@ -24,7 +20,7 @@ def likely_folders(home: Path) -> list[Path]:
     """The usual places of the photos of an annotation file, or of a folder."""
     if home.is_dir():
         return [home]
-    names = ("", *_PHOTO_FOLDERS, home.stem.removeprefix("captions_"))
+    names = ("", *PHOTO_FOLDERS, home.stem.removeprefix("captions_"))
     return [base / name for base in (home.parent, home.resolve().parent.parent) for name in names]
 
 
@@ -62,7 +58,7 @@ def locate(names: Sequence[str], folders: Sequence[Path]) -> tuple[Path, list[st
         return sum(1 for name in found if name and not _ABSOLUTE.match(name))
 
     # Where nothing is found, messages should name a folder that is there.
-    best = max(folders, key=lambda x: (holds(x), x.name in _PHOTO_FOLDERS and os.path.isdir(x)))
+    best = max(folders, key=lambda x: (holds(x), x.name in PHOTO_FOLDERS and os.path.isdir(x)))
     return best, [find(best, name) or name for name in names]
 
 

@@ -33,7 +33,7 @@ def match_features(data: Dataset, stored: Container[str], match: str | None) -> 
     by_name, by_id = found["name"], found["id"]
     differing = [e for e in data if by_name.get(e.path, "") != by_id.get(e.path, "")]
     both = [e for e in differing if e.path in by_name and e.path in by_id]
-    if 2 * len(both) > max(len(by_name), len(by_id)):
+    if both:
         raise CosaError(
             f"The features fit both the photos' names and their ids: '{both[0].name}' has the id "
             f"{both[0].id}, and could be {by_name[both[0].path]} or {by_id[both[0].path]}. "

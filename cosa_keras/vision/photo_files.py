@@ -6,11 +6,21 @@ from pathlib import Path, PurePath
 _SUFFIXES = (".jpg", ".jpeg", ".jfif", ".png", ".tif", ".tiff", ".webp", ".bmp", ".gif")
 # Phones save these. They can't be read, and a folder's must be reported, not passed over.
 _SUFFIXES_UNREAD = (".heic", ".heif", ".avif")
+PHOTO_FOLDERS = (
+    *("images", "Images", "photos", "Photos", "imgs"),
+    *("Flicker8k_Dataset", "Flickr8k_Dataset", "flickr30k_images", "flickr30k-images"),
+)
 _DEBRIS = {"__macosx", "thumbs.db", "desktop.ini"}
 
 
 def is_photo_name(name: str) -> bool:
     return name.strip().lower().endswith(_SUFFIXES + _SUFFIXES_UNREAD)
+
+
+def bare_name(name: str) -> str:
+    """What stays of `images/A.jpg` however it is named: no usual folder, case or suffix."""
+    parts = "/".join(part for part in name.split("/") if part not in PHOTO_FOLDERS)
+    return (parts.rpartition(".")[0] if is_photo_name(parts) else parts).casefold()
 
 
 def is_debris(path: PurePath) -> bool:

@@ -8,6 +8,7 @@ import numpy as np
 from cosa_keras import limits
 from cosa_keras.data.importers.entry import (
     BOXES,
+    COUNTS,
     FEATURES,
     HEIGHTS,
     WIDTHS,
@@ -28,11 +29,11 @@ def read_npy(file: Path, key: str) -> Iterator[Entry | Unreadable]:
 def read_npz(file: Path, key: str) -> Iterator[Entry | Unreadable]:
     with file.open("rb") as opened, np.lib.npyio.NpzFile(opened, allow_pickle=False) as arrays:
         assert arrays.zip is not None
-        features, boxes, width, height = (
-            named(arrays.files, names) for names in (FEATURES, BOXES, WIDTHS, HEIGHTS)
+        features, boxes, width, height, count = (
+            named(arrays.files, names) for names in (FEATURES, BOXES, WIDTHS, HEIGHTS, COUNTS)
         )
         features = arrays.files[0] if len(arrays.files) == 1 else features
-        used = [f"{name}.npy" for name in (features, boxes, width, height) if name]
+        used = [f"{name}.npy" for name in (features, boxes, width, height, count) if name]
         if features is None:
             found = first_few(arrays.files)
             yield Unreadable(f"{file}: none of its arrays ({found}) is named {', '.join(FEATURES)}")
@@ -41,4 +42,5 @@ def read_npz(file: Path, key: str) -> Iterator[Entry | Unreadable]:
             yield Unreadable(f"{file}: an array is over the limit of {most}")
         else:
             size = (arrays[width], arrays[height]) if width and height else None
-            yield entry(key, str(file), arrays[features], arrays[boxes] if boxes else None, size)
+            corners, real = (arrays[name] if name else None for name in (boxes, count))
+            yield entry(key, str(file), arrays[features], corners, size, real)

@@ -11,6 +11,7 @@ from cosa_keras.vision.regions import Regions
 
 FEATURES = ("features", "feat", "feats", "x", "image_features", "att_feats", "arr_0")
 BOXES = ("boxes", "bbox", "bboxes", "box", "image_bb")
+COUNTS = ("num_boxes", "num_bbox", "num_regions")
 WIDTHS, HEIGHTS = ("image_w", "img_w", "width"), ("image_h", "img_h", "height")
 
 
@@ -32,6 +33,8 @@ def shape_problem(shape: Sequence[int]) -> str | None:
     """A grid, [rows, columns, width], is as many regions; a single vector is one."""
     if not shape or not math.prod(shape):
         return f"expected features of [regions, width], and found the shape {tuple(shape)}"
+    if len(shape) > 2 and shape[-3] > shape[-2] == shape[-1]:
+        return f"the shape {tuple(shape)} has its channels first; save them last"
     if (regions := math.prod(shape[:-1])) > limits.REGIONS:
         return f"{regions:,} regions, as {tuple(shape)}, are over the limit of {limits.REGIONS:,}"
     if shape[-1] > limits.FEATURE_WIDTH:
@@ -40,12 +43,23 @@ def shape_problem(shape: Sequence[int]) -> str | None:
 
 
 def entry(
-    key: str, where: str, features: Any, boxes: Any = None, size: Sequence[Any] | None = None
+    key: str,
+    where: str,
+    features: Any,
+    boxes: Any = None,
+    size: Sequence[Any] | None = None,
+    count: Any = None,
 ) -> Entry | Unreadable:
-    """`features` and `boxes` may still be on disk. `size` is the image's width and height."""
+    """The arrays may still be on disk.
+
+    `size` is the image's width and height, and regions past the first `count` are padding.
+    """
     try:
         values = _features(features)
-        return Entry(key, Regions(values, _boxes(boxes, len(values), size)), where)
+        real = len(values) if count is None or count.size != 1 else int(np.asarray(count).item())
+        if not 1 <= real <= len(values):
+            raise ValueError(f"{real} regions are counted, and {len(values)} are there")
+        return Entry(key, Regions(values[:real], _boxes(boxes, len(values), size)[:real]), where)
     except ValueError as error:
         return Unreadable(f"{where}: {error}")
 

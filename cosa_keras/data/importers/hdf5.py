@@ -10,6 +10,7 @@ import h5py
 
 from cosa_keras.data.importers.entry import (
     BOXES,
+    COUNTS,
     FEATURES,
     HEIGHTS,
     WIDTHS,
@@ -66,7 +67,8 @@ def _entries(file: Path) -> Iterator[Entry | Unreadable]:
             if isinstance(root[name], h5py.Dataset):
                 yield entry(image, where, root[name], root.get(f"{image}_boxes"))
             elif (features := _part(root[name], FEATURES)) is not None:
-                yield entry(image, where, features, _part(root[name], BOXES), _size(root[name]))
+                boxes, count = _part(root[name], BOXES), _part(root[name], COUNTS)
+                yield entry(image, where, features, boxes, _size(root[name]), count)
             else:
                 yield Unreadable(f"{where}: none of its arrays is named {', '.join(FEATURES)}")
 
@@ -80,6 +82,7 @@ def _stacked(root: h5py.Group, features: h5py.Dataset, file: Path) -> Iterator[E
     if problem := next(filter(None, (shape_problem(x.shape[1:]) for x in arrays)), None):
         yield Unreadable(f"{file}: {problem}")
         return
+    counts = _part(root, COUNTS)
     for row in range(len(ids)):
         key = ids[row].decode() if isinstance(ids[row], bytes) else str(int(ids[row]))
         yield entry(
@@ -88,6 +91,7 @@ def _stacked(root: h5py.Group, features: h5py.Dataset, file: Path) -> Iterator[E
             features[row],
             None if boxes is None else boxes[row],
             sides and [side[row] for side in sides],
+            None if counts is None else counts[row],
         )
 
 

@@ -15,6 +15,7 @@ from cosa_keras.data.readers.sidecars import read_sidecars
 from cosa_keras.data.readers.table import read_table
 from cosa_keras.errors import CosaError, first_few
 from cosa_keras.files import parse_json, read_text
+from cosa_keras.vision.photo_files import bare_name
 
 
 def read_records(data: Path, reading: Reading) -> tuple[list[Record], Path]:
@@ -33,7 +34,7 @@ def read_records(data: Path, reading: Reading) -> tuple[list[Record], Path]:
     ids = Counter((str(record.id), record.split) for record in records)
     if repeated := [key for (key, _), count in ids.items() if count > 1]:
         raise CosaError(f"{home}: several photos have the same id ({first_few(repeated)}).")
-    return (_split_by_folder(records) if home.is_dir() else records), home
+    return _split_by_folder(records), home
 
 
 def _read(file: Path, reading: Reading) -> Iterable[Record]:
@@ -67,7 +68,10 @@ def _under(folder: str, records: Iterable[Record]) -> list[Record]:
 
 def _split_by_folder(records: list[Record]) -> list[Record]:
     """Folders such as `train/` and `test/` are splits, if all photos are in two or more of them."""
-    splits = [SPLIT_NAMES.get(record.name.partition("/")[0].lower()) for record in records]
+    splits = [
+        SPLIT_NAMES.get(bare_name(record.name).rpartition("/")[0].split("/")[0])
+        for record in records
+    ]
     if None in splits or len(set(splits)) < 2:
         return records
     return [r._replace(split=r.split or split) for r, split in zip(records, splits, strict=True)]

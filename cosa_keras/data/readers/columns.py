@@ -17,8 +17,9 @@ _IMAGES = (
 )
 _CAPTIONS = (
     rf"{_PHOTO}?(?:caption|text|comment|sentence|description|alttext)s?\d*",
-    r"raw|prompt|alt|label",
+    r"raw|prompt|alt",
 )
+_LIKE_CAPTIONS = (r"caption(?!.*(?:ids?|num|number|index|len|length|count)$).*",)  # caption_en
 _SPLITS = (r"split",)
 
 
@@ -63,7 +64,10 @@ def _images(names: Sequence[str], reading: Reading) -> list[int]:
 
 
 def _captions(names: Sequence[str], reading: Reading) -> list[int]:
-    return _matching(names, reading.caption_columns, _CAPTIONS)
+    found = _matching(names, reading.caption_columns, _CAPTIONS)
+    if reading.caption_columns or any("caption" in _plain(names[n]) for n in found):
+        return found
+    return sorted({*found, *_matching(names, (), _LIKE_CAPTIONS)})
 
 
 def _matching(names: Sequence[str], given: Sequence[str], usual: Sequence[str]) -> list[int]:

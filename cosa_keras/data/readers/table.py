@@ -17,7 +17,7 @@ from cosa_keras.vision.photo_files import is_photo_name
 _DELIMITERS = "\t,;|"
 _ROWS_ABOVE_HEADER = 50
 _STRING = r"""(?:"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+')"""
-_LIST = re.compile(rf"\[\s*+(?:{_STRING}\s*+,?\s*+)*+\]")
+_LIST = re.compile(rf"\[\s*+(?:(?:{_STRING}|nan|None|null)\s*+,?\s*+)*+\]")
 
 
 def read_table(file: Path, lines: Sequence[str], reading: Reading) -> list[Record]:
@@ -76,15 +76,31 @@ def _rows(
         try:
             cells, taken = next(reader), reader.line_num
         except csv.Error:
-            cells, taken = lines[start].split(delimiter), 1
+            cells, taken = _typed_cells(lines[start], delimiter), 1
             if lines[start].count('"') % 2:
                 reading.note("mended_row", where, "a quote is never closed, so it is read as text")
-        for swallowed in lines[start + 1 : start + taken]:
-            if any(map(is_photo_name, swallowed.split(delimiter)[:-1][image : image + 1])):
-                raise CosaError(f"{where}: a quote opens here, and takes in other rows. Close it.")
+        if taken > 1 and _takes_in_rows(cells, lines[start : start + taken], delimiter, image):
+            raise CosaError(f"{where}: a quote opens here, and takes in other rows. Close it.")
         if any(cell.strip() for cell in cells):
             yield where, cells, lines[start]
         start += taken
+
+
+def _typed_cells(line: str, delimiter: str) -> list[str]:
+    """A line that is not CSV: either spaces follow a closing quote, or its quotes are text."""
+    tidy = re.sub(rf'" +(?={re.escape(delimiter)}|$)', '"', line)
+    try:
+        return next(csv.reader([tidy], delimiter=delimiter, skipinitialspace=True, strict=True))
+    except csv.Error:
+        return line.split(delimiter)
+
+
+def _takes_in_rows(cells: list[str], lines: Sequence[str], delimiter: str, image: int) -> bool:
+    """Whether several lines of one row each name a photo."""
+    by_number = "".join(cells[image : image + 1]).strip().isdigit()
+    parts = (line.replace('"', "").split(delimiter) for line in lines)
+    names = (x[image].strip() for x in parts if len(x) >= len(cells) > image)
+    return sum(name.isdigit() if by_number else is_photo_name(name) for name in names) > 1
 
 
 def _records(
@@ -118,7 +134,7 @@ def _records(
         split = "" if columns.split is None else cells[columns.split].strip()
         yield Record(
             "",
-            cells[columns.image],
+            re.sub(r"^(\d+)\.0$", r"\1", cells[columns.image]),  # As pandas writes ids.
             reading.captions(captions, where),
             split_at(split, where) if split else None,
             where,
@@ -138,7 +154,7 @@ def _listed(cell: str) -> list[str]:
         return [cell]
     for parse in (json.loads, lambda text: map(ast.literal_eval, re.findall(_STRING, text))):
         try:
-            return list(parse(cell))
+            return [text for text in parse(cell) if text is not None]
         except (ValueError, SyntaxError):
             continue
     return [cell]
