@@ -219,6 +219,7 @@ def test_workers_that_do_not_share_the_run_folder_are_refused_at_once(scenes, tm
     [
         "{worker",
         "[1]",
+        '{"clusters": {}}',
         '{"cluster": {"worker": ["127.0.0.1:1", "127.0.0.1:2"]}}',
         '{"cluster": {"worker": ["127.0.0.1:1"]}, "task": {"type": "worker", "index": 1}}',
         '{"cluster": {"ps": ["127.0.0.1:1"]}, "task": {"type": "ps", "index": 0}}',

@@ -1,6 +1,7 @@
 """The devices and machines that train one run together."""
 
 import hashlib
+import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -68,6 +69,9 @@ def _count_workers() -> int:
     if not os.environ.get("TF_CONFIG"):
         return 1
     try:
+        config = json.loads(os.environ["TF_CONFIG"])
+        if config != {} and "cluster" not in config:  # TensorFlow would train alone.
+            raise ValueError("it has no cluster")
         resolver = tf.distribute.cluster_resolver.TFConfigClusterResolver()
         cluster = resolver.cluster_spec()
         if not cluster.jobs:
