@@ -6,7 +6,7 @@ import unicodedata
 
 import regex
 
-from cosa_keras.text.scripts import spaced_out
+from cosa_keras.text.scripts import UNSPACED_WORD
 
 _SPELLINGS = str.maketrans(
     {
@@ -50,6 +50,7 @@ _TOKEN = regex.compile(
     regex.VERBOSE,
 )
 _JOINED_CAPITALS = re.compile(r"(?<=[A-Z])&(?=[A-Z])")  # AT&T
+_UNSPACED_WORD = regex.compile(UNSPACED_WORD)
 _JOINER = "_and_"
 
 
@@ -61,5 +62,7 @@ def ptb_tokens(caption: str) -> list[str]:
     text = _JOINED_CAPITALS.sub(
         _JOINER, unicodedata.normalize("NFC", caption).replace("&amp;", "&")
     )
-    text = _SPLIT_WORDS.sub(r"\1 ", spaced_out(text).lower().translate(_SPELLINGS))
+    if not text.isascii():
+        text = _UNSPACED_WORD.sub(r" \g<0> ", text)
+    text = _SPLIT_WORDS.sub(r"\1 ", text.lower().translate(_SPELLINGS))
     return [token.replace(_JOINER, "&") for token in _TOKEN.findall(text)]

@@ -1,6 +1,7 @@
 """Scripts that are written without spaces. Each of their letters, with its marks, is a word."""
 
-import regex
+import re
+import unicodedata
 
 # Code points and not script names, so that RE2 and Python agree whatever their Unicode version.
 _RANGES = (
@@ -16,12 +17,8 @@ _RANGES = (
 UNSPACED = "".join(f"{chr(first)}-{chr(last)}" for first, last in _RANGES)
 UNSPACED_WORD = rf"[{UNSPACED}]\p{{M}}*"
 
-_UNSPACED_WORD = regex.compile(UNSPACED_WORD)
+_LETTER = re.compile(f"[{UNSPACED}]")
 
 
 def is_unspaced(word: str) -> bool:
-    return bool(_UNSPACED_WORD.fullmatch(word))
-
-
-def spaced_out(text: str) -> str:
-    return text if text.isascii() else _UNSPACED_WORD.sub(r" \g<0> ", text)
+    return bool(_LETTER.match(word)) and all(unicodedata.category(x)[0] == "M" for x in word[1:])

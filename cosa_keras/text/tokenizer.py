@@ -3,8 +3,8 @@
 import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-
-import regex
+from functools import cache
+from typing import Any
 
 from cosa_keras.text.scripts import UNSPACED, UNSPACED_WORD
 
@@ -18,7 +18,6 @@ _WORD = "|".join(
         f"{_LETTERS}(?:[-'/\u200c\u200d]{_LETTERS})*",
     )
 )
-_DEFAULT = regex.compile(_WORD)
 _CAPTIONS_AT_ONCE = 4096
 
 
@@ -57,4 +56,11 @@ class Tokenizer:
 def default_words(caption: str) -> list[str]:
     """The words that `Tokenizer()` finds, without loading TensorFlow."""
     text = unicodedata.normalize("NFC", caption).replace("\u2019", "'")
-    return list(_DEFAULT.findall(text.lower()))
+    return list(_default_pattern().findall(text.lower()))
+
+
+@cache
+def _default_pattern() -> Any:
+    import regex  # Here, since a model on JAX needs Keras alone.
+
+    return regex.compile(_WORD)
