@@ -20,12 +20,15 @@ if TYPE_CHECKING:
     from cosa_keras.models.ensemble import Ensemble
     from cosa_keras.models.loading import load_model
     from cosa_keras.models.self_critical import SelfCritical
+    from cosa_keras.reports.explanation import save_explanation
+    from cosa_keras.serving.client import CaptionClient
     from cosa_keras.serving.export import export
     from cosa_keras.text.vocabulary import Vocabulary
     from cosa_keras.vision.identity import EncoderIdentity
     from cosa_keras.vision.pretrained import load_encoder
 
 __all__ = [
+    "CaptionClient",
     "CaptionModel",
     "Captioner",
     "CosaError",
@@ -42,10 +45,12 @@ __all__ = [
     "load_data",
     "load_encoder",
     "load_model",
+    "save_explanation",
     "score",
 ]
 
 _HOMES = {
+    "CaptionClient": "serving.client",
     "CaptionModel": "models.caption_model",
     "Captioner": "captioner",
     "Decoding": "decoding.search",
@@ -60,6 +65,7 @@ _HOMES = {
     "load_data": "data.loading",
     "load_encoder": "vision.pretrained",
     "load_model": "models.loading",
+    "save_explanation": "reports.explanation",
     "score": "metrics.scores",
 }
 

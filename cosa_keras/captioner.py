@@ -1,8 +1,7 @@
 """Photos to sentences."""
 
-import os
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache, partial
 from itertools import islice
 from pathlib import Path
@@ -11,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from cosa_keras import limits
+from cosa_keras.captions import Caption, Explanation, Photos, names_of
 from cosa_keras.data.features import FeatureSet
 from cosa_keras.errors import CosaError
 from cosa_keras.files import PathLike
@@ -20,26 +20,11 @@ from cosa_keras.models.ensemble import Ensemble
 from cosa_keras.models.inference import Method, Sampling, Searching
 from cosa_keras.models.loading import load_model
 from cosa_keras.progress import progress_bar
+from cosa_keras.text.vocabulary import FIRST_WORD
 from cosa_keras.vision.encoder import Encoder
 from cosa_keras.vision.photos import PhotoError
 from cosa_keras.vision.pretrained import encoder_for
-from cosa_keras.vision.regions import padded
-
-Photos = PathLike | Iterable[PathLike]
-
-
-@dataclass(frozen=True)
-class Caption:
-    """A photo's `caption` with its `log_prob`, or the `error` that prevented one.
-
-    `finished` is False if the caption was cut off at the maximum length.
-    """
-
-    image: str
-    caption: str = ""
-    log_prob: float = float("-inf")
-    finished: bool = False
-    error: str | None = None
+from cosa_keras.vision.regions import Regions, padded
 
 
 class Captioner:
@@ -102,9 +87,46 @@ class Captioner:
                 bar.update(len(examples))
         return captions
 
+    def explain(self, photo: PathLike) -> Explanation:
+        """The photo's caption, with the attention behind each word."""
+        (regions,) = self.encoder.regions_of([Path(photo)])
+        if isinstance(regions, PhotoError):
+            raise regions
+        return next(self._explain(list(names_of(photo)), [regions]))
+
+    def explain_features(self, features: FeatureSet) -> list[Explanation]:
+        """As `explain`, for each example of an extracted data set, in order."""
+        store, size, found = features.store, self._searching(1).batch_size, list[Explanation]()
+        self.model.encoder.require(store.encoder, store.folder)
+        for start in range(0, len(features), size):
+            paths = [example.path for example in features.data.examples[start : start + size]]
+            keys = [features.keys[path] for path in paths]
+            regions = [Regions(store.features(key), store.boxes(key)) for key in keys]
+            found += self._explain(list(names_of(paths)), regions)
+        return found
+
+    def _explain(self, names: list[str], regions: list[Regions]) -> Iterator[Explanation]:
+        features, mask = self._padded([photo.features for photo in regions])
+        found = self._searching(1)(names, features, mask)
+        words, vocabulary = np.array(found[0], "int32")[:, 0], self.model.vocabulary
+        captions = [best for (best,) in self._captions(names, found)]
+        seen = {k: np.asarray(x) for k, x in self.model.observe(features, mask, words).items()}
+        for row, (best, (_, boxes)) in enumerate(zip(captions, regions, strict=True)):
+            said = tuple(vocabulary.decode([n]) for n in words[row] if n >= FIRST_WORD)
+            own = {name: x[row, : len(said)] for name, x in seen.items()}
+            maps = {name: x[:, : len(boxes)] for name, x in own.items() if x.ndim == 2}
+            yield Explanation(
+                *(best.image, best.caption, said, maps["attention"], maps.get("refined")),
+                boxes=boxes.astype("float32"),
+                grid=self.model.encoder.grid,
+                statistics={name: x for name, x in own.items() if x.ndim == 1},
+            )
+
+    def _padded(self, features: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+        return padded(features, self.encoder.identity.grid**2 or limits.REGIONS)
+
     def _stream(self, photos: Photos, method: Method) -> Iterator[list[Caption]]:
-        several = [photos] if isinstance(photos, str | os.PathLike) else photos
-        names = (os.fspath(photo) for photo in several)
+        names = names_of(photos)
         while batch := list(islice(names, method.batch_size)):
             encoded = dict(
                 zip(batch, self.encoder.encode_files(list(map(Path, batch))), strict=True)
@@ -114,15 +136,17 @@ class Captioner:
                 name: [Caption(name, error=str(encoded[name]))] for name in encoded.keys() - good
             }
             if good:
-                most = self.encoder.identity.grid**2 or limits.REGIONS
-                found = self._run(method, list(good), *padded(list(good.values()), most))
+                found = self._run(method, list(good), *self._padded(list(good.values())))
                 results |= zip(good, found, strict=True)
             yield from (results[name] for name in batch)
 
     def _run(
         self, method: Method, names: list[str], features: np.ndarray, mask: np.ndarray
     ) -> Iterator[list[Caption]]:
-        for name, *rows in zip(names, *method(names, features, mask), strict=True):
+        return self._captions(names, method(names, features, mask))
+
+    def _captions(self, names: list[str], found: list[Any]) -> Iterator[list[Caption]]:
+        for name, *rows in zip(names, *found, strict=True):
             captions = [
                 Caption(name, self.model.vocabulary.decode(words), log_prob, finished)
                 for words, log_prob, finished in zip(*rows, strict=True)

@@ -1,8 +1,10 @@
 """Running `cosa` as a user does."""
 
 import json
+import socket
 import subprocess
 import sys
+from contextlib import ExitStack
 
 import numpy as np
 from click.testing import CliRunner
@@ -66,3 +68,9 @@ def shell(*command, **options):
 
 def python(code, *arguments, **options):
     return shell(sys.executable, "-c", code, *arguments, **options)
+
+
+def free_ports(count):
+    with ExitStack() as stack:
+        taken = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
+        return [server.getsockname()[1] for server in taken]

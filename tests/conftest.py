@@ -37,3 +37,45 @@ def run(scenes, tmp_path_factory):
     folder = tmp_path_factory.mktemp("run")
     train(scenes, folder, "epochs=2")
     return folder
+
+
+@pytest.fixture(scope="session")
+def photos(scenes):
+    return sorted((scenes / "images").glob("test-*"))
+
+
+@pytest.fixture(scope="session")
+def captioned(run, photos):
+    """What `cosa caption --json` says of `photos`."""
+    from commands import cosa, json_lines
+
+    return json_lines(cosa("caption", *photos, "--model", run, "--json").stdout)
+
+
+@pytest.fixture(scope="session")
+def exported(run, tmp_path_factory):
+    from commands import cosa
+
+    folder = tmp_path_factory.mktemp("export")
+    assert cosa("export", run / "model.keras", folder).stdout == f"{folder / '1'}\n"
+    return folder / "1"
+
+
+@pytest.fixture(scope="session")
+def served(exported):
+    """The signatures of `exported`."""
+    import tensorflow as tf
+
+    model = tf.saved_model.load(str(exported))
+    yield model.signatures
+    del model  # Their variables go with it.
+
+
+@pytest.fixture(scope="session")
+def demo(tmp_path_factory):
+    """The folder of `cosa demo`, whose model has learned the scenes. It takes minutes."""
+    from commands import cosa
+
+    folder = tmp_path_factory.mktemp("demo")
+    assert f"are in {folder}. Try next" in cosa("demo", "--out", folder).stdout
+    return folder

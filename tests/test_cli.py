@@ -1,35 +1,15 @@
-"""`cosa caption`, `cosa extract` and `cosa export`, and what all commands share."""
+"""`cosa caption` and `cosa extract`, and what all commands share."""
 
 import json
 import shutil
 import zipfile
 
-import numpy as np
 import pytest
-import tensorflow as tf
 from PIL import Image
-from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 
-from cosa_keras import Captioner, CosaError, extract, load_data, load_encoder
+from cosa_keras import Captioner, CosaError, load_encoder
 
 from commands import cosa, json_lines, mistake, python
-
-
-@pytest.fixture(scope="module")
-def photos(scenes):
-    return sorted((scenes / "images").glob("test-*"))
-
-
-@pytest.fixture(scope="module")
-def captioned(run, photos):
-    return json_lines(cosa("caption", *photos, "--model", run, "--json").stdout)
-
-
-@pytest.fixture(scope="module")
-def exported(run, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("export")
-    assert cosa("export", run / "model.keras", folder).stdout == f"{folder / '1'}\n"
-    return folder / "1"
 
 
 def test_importing_help_and_scoring_do_not_load_tensorflow(scenes, tmp_path):
@@ -87,45 +67,3 @@ def test_a_cut_model_and_one_of_a_later_format_are_refused(run, tmp_path):
         for name in old.namelist():
             new.writestr(name, old.read(name).replace(b'"format": 1', b'"format": 9'))
     assert "format version 9" in mistake("export", later, tmp_path)
-
-
-def test_the_export_gives_the_same_captions_in_plain_tensorflow(exported, photos, captioned):
-    code = """
-import json, sys
-sys.modules["cosa_keras"] = sys.modules["tensorflow_text"] = sys.modules["keras_hub"] = None
-import tensorflow as tf
-model = tf.saved_model.load(sys.argv[1])
-files = [b"broken", *(open(name, "rb").read() for name in sys.argv[2:])]
-found = model.signatures["serving_default"](image_bytes=tf.constant(files))
-print(json.dumps({name: x.numpy().tolist() for name, x in found.items()}, default=bytes.decode))
-"""
-    found = json.loads(python(code, exported, *photos))
-    assert found["ok"] == [False, *[True] * len(photos)]
-    assert found["caption"] == ["", *(line["caption"] for line in captioned)]
-    assert found["log_prob"][1:] == pytest.approx([x["log_prob"] for x in captioned], abs=1e-4)
-
-
-def test_the_features_signature_takes_regions_with_padding(exported, scenes, captioned):
-    features = extract(load_data(scenes).split("test"), load_encoder("patches", 3))
-    regions, mask = features.read(features.data.examples)
-    model = tf.saved_model.load(str(exported))
-    found = model.signatures["features"](
-        features=np.pad(regions, ((0, 0), (0, 2), (0, 0)), constant_values=9).astype("float32"),
-        mask=np.pad(mask, ((0, 0), (0, 2))),
-    )
-    assert found["log_prob"].numpy() == pytest.approx([x["log_prob"] for x in captioned], abs=1e-4)
-
-
-def test_the_export_has_no_python_text_or_xla_op(exported):
-    graph = SavedModel.FromString((exported / "saved_model.pb").read_bytes()).meta_graphs[0]
-    names = {node.op for f in graph.graph_def.library.function for node in f.node_def}
-    assert "DecodeJpeg" in names
-    assert not [name for name in names if "PyFunc" in name or "Xla" in name or ">" in name]
-
-
-def test_each_export_is_the_next_version(run, tmp_path):
-    (tmp_path / "9").mkdir()
-    (tmp_path / "notes").mkdir()
-    cosa("export", run, tmp_path, "--beam", "1")
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["10", "9", "notes"]
-    assert "holds exports" in mistake("export", tmp_path, tmp_path)

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from cosa_keras import Captioner, export, load_encoder, load_model
+from cosa_keras import Captioner, export, load_encoder, load_model, save_explanation
 
 from helpers import array, compiled, fit, gradients_of, loss_of, make_batch, step_through, tensors
 from zoo import RECIPES, tiny
@@ -116,6 +116,11 @@ def test_it_reloads_and_exports_with_the_same_captions(name, scenes, tmp_path):
     found = served.signatures["serving_default"](tf.constant([p.read_bytes() for p in photos]))
     assert [text.decode() for text in found["caption"].numpy()] == [c.caption for c in expected]
     assert found["log_prob"].numpy() == pytest.approx([c.log_prob for c in expected], abs=1e-4)
+    explained = reloaded.explain(photos[0])
+    seen = served.signatures["attention"](tf.constant([photos[0].read_bytes()]))["attention"]
+    np.testing.assert_allclose(seen[0, : len(explained.words)], explained.attention, atol=1e-4)
+    np.testing.assert_allclose(explained.attention.sum(axis=1), 1, atol=1e-5)
+    save_explanation(explained, tmp_path / "attention.png")
 
 
 @pytest.mark.parametrize("precision", ["mixed_float16", "mixed_bfloat16"])

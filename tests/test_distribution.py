@@ -2,7 +2,6 @@
 
 import json
 import os
-import socket
 import subprocess
 import sys
 import time
@@ -16,7 +15,7 @@ import tensorflow as tf
 from cosa_keras import load_data, load_encoder
 from cosa_keras.data.store import FeatureStore
 
-from commands import TINY, cosa, history, mistake, python, sets, shell, state, train
+from commands import TINY, cosa, free_ports, history, mistake, python, sets, shell, state, train
 from helpers import compiled
 from on_devices import five_steps
 from zoo import tiny
@@ -30,9 +29,7 @@ ON_TWO_DEVICES = "import on_devices; on_devices.split_the_cpu(2)\n"
 @contextmanager
 def workers(folder, *commands):
     """A process for each command, in one cluster. Their stderr goes to `folder/N.log`."""
-    with ExitStack() as stack:
-        sockets = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in commands]
-        cluster = {"worker": [f"127.0.0.1:{s.getsockname()[1]}" for s in sockets]}
+    cluster = {"worker": [f"127.0.0.1:{port}" for port in free_ports(len(commands))]}
     with ExitStack() as stack:
         processes = []
         for index, command in enumerate(commands):
@@ -97,7 +94,7 @@ def test_after_a_worker_is_killed_the_job_resumes_to_the_same_end(scenes, tmp_pa
     logs = together(tmp_path, *[training(scenes, tmp_path / "whole", *noise)] * 2)
     assert "2 replicas on 2 workers" in logs[0]
     assert ["kept" in log for log in logs] == [True, False]
-    assert len(list((tmp_path / "whole" / "logs" / "train").iterdir())) == 1
+    assert len(list((tmp_path / "whole" / "logs").iterdir())) == 1
     broken = tmp_path / "broken"
     with workers(tmp_path, *[training(scenes, broken, *noise)] * 2) as (chief, other):
         while not (broken / "history.json").exists():

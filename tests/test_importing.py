@@ -7,6 +7,7 @@ import h5py
 import numpy as np
 import pytest
 import tensorflow as tf
+from PIL import Image
 
 from cosa_keras import CosaError, extract, import_features, load_data, load_encoder, load_model
 from cosa_keras.data import importing
@@ -122,9 +123,11 @@ def test_a_model_of_imported_features_evaluates_and_exports_but_takes_no_photos(
     run, results = trained / "run", tmp_path / "results.json"
     cosa("evaluate", run, "--data", trained, "--out", results)
     assert "can't caption raw photos" in mistake("caption", scenes / "images", "--model", run)
-    assert "`features` signature alone" in cosa("export", run, tmp_path / "export").stderr
+    assert (
+        "`features_attention` signatures alone" in cosa("export", run, tmp_path / "export").stderr
+    )
     served = tf.saved_model.load(str(tmp_path / "export" / "1"))
-    assert list(served.signatures) == ["features"]
+    assert list(served.signatures) == ["features", "features_attention"]
     for entry in json.loads(results.read_text()):
         features = np.load(trained / "files" / f"{entry['image_id']}.npz")["feat"][None]
         found = served.signatures["features"](
@@ -132,6 +135,10 @@ def test_a_model_of_imported_features_evaluates_and_exports_but_takes_no_photos(
             mask=np.ones(features.shape[:2], bool),
         )
         assert found["caption"].numpy()[0].decode() == entry["caption"]
+    Image.new("RGB", (640, 480)).save(photo := tmp_path / f"{entry['image_id']}.jpg")
+    said = cosa("explain", photo, "--model", run, "--out", tmp_path / "boxes.png").stdout
+    assert said == entry["caption"] + "\n"
+    assert (np.asarray(Image.open(tmp_path / "boxes.png")) == (255, 0, 0)).all(axis=-1).any()
 
 
 def test_features_of_the_same_width_are_refused_until_they_are_vouched_for(trained, tmp_path):

@@ -1,54 +1,21 @@
 """Both photo decoders: Pillow's, and the export's in TensorFlow ops."""
 
-import io
-import struct
-import zlib
-
 import numpy as np
 import pytest
 import tensorflow as tf
-from PIL import Image
 
 from cosa_keras import load_encoder
 from cosa_keras.vision.graph_photos import decode_batch
 from cosa_keras.vision.photo_files import find_photos
 from cosa_keras.vision.photos import PhotoError, decode_photo
 
+from photo_files import STORED, enormous_png, saved, turned
+
 # Six flat blocks: no turn or flip leaves it the same, and lossy formats keep it.
 BLOCKS = [[(255, 0, 0), (0, 255, 0), (0, 0, 255)], [(255, 255, 0), (0, 0, 0), (255, 255, 255)]]
 PICTURE = np.array(BLOCKS, "uint8").repeat(16, 0).repeat(16, 1)
 GREY = PICTURE[..., 0] // 2 + PICTURE[..., 1] // 4
-# How a camera stores an upright picture under each EXIF orientation.
-STORED = {
-    1: lambda x: x,
-    2: np.fliplr,
-    3: lambda x: np.rot90(x, 2),
-    4: np.flipud,
-    5: lambda x: x.swapaxes(0, 1),
-    6: np.rot90,
-    7: lambda x: np.rot90(x, 2).swapaxes(0, 1),
-    8: lambda x: np.rot90(x, -1),
-}
 ENCODER = load_encoder("patches", 4)
-
-
-def saved(pixels, kind, mode=None, **options):
-    image, file = Image.fromarray(pixels), io.BytesIO()
-    (image.convert(mode) if mode else image).save(file, kind, **options)
-    return file.getvalue()
-
-
-def turned(kind, orientation, endian=">"):
-    exif = Image.Exif()
-    exif.endian = endian
-    exif[0x010F], exif[0x0112] = "Camera", orientation
-    return saved(STORED[orientation](PICTURE), kind, exif=exif)
-
-
-def enormous_png():
-    header = b"IHDR" + struct.pack(">II5B", 13_000, 13_000, 8, 2, 0, 0, 0)
-    small = saved(PICTURE, "PNG")
-    return small[:12] + header + struct.pack(">I", zlib.crc32(header)) + small[33:]
 
 
 def assert_shows(found, expected):
@@ -90,7 +57,7 @@ def test_grey_keeps_its_levels(number):
 @pytest.mark.parametrize("kind", ["JPEG", "PNG", "TIFF", "WEBP"])
 @pytest.mark.parametrize("orientation", STORED)
 def test_every_orientation_is_turned_upright(kind, orientation):
-    assert_shows(decode_photo(turned(kind, orientation), "x"), PICTURE)
+    assert_shows(decode_photo(turned(PICTURE, kind, orientation), "x"), PICTURE)
 
 
 def test_what_is_transparent_is_white():
@@ -102,7 +69,12 @@ def test_the_graph_gives_pillows_pixels_on_jpeg_and_png():
     files = [
         *[saved(PICTURE, k, mode, **more) for k, mode, more in KINDS if k in ("JPEG", "PNG")],
         *GREYS[:4],
-        *[turned(k, n, endian) for k in ("JPEG", "PNG") for n in STORED for endian in "<>"],
+        *[
+            turned(PICTURE, k, n, endian)
+            for k in ("JPEG", "PNG")
+            for n in STORED
+            for endian in "<>"
+        ],
         saved(noise, "PNG"),
         saved(noise, "JPEG", "RGB"),
     ]
@@ -118,6 +90,7 @@ BAD = {
     "not a photo": b"<html>",
     "damaged photo": saved(PICTURE, "JPEG")[:-120],
     "over the limit of 150,000,000 pixels": enormous_png(),
+    "65,535 along a side": saved(np.zeros((1, 65_536), "uint8"), "PNG"),
 }
 
 

@@ -5,8 +5,6 @@ import shutil
 
 import numpy as np
 import pytest
-from tensorboard.backend.event_processing.plugin_event_accumulator import EventAccumulator
-from tensorboard.util.tensor_util import make_ndarray
 
 from cosa_keras import load_model
 from cosa_keras.models.hardware import precision_for
@@ -24,13 +22,6 @@ def test_a_resumed_run_ends_exactly_as_an_unbroken_one(scenes, tmp_path):
     train(scenes, tmp_path / "parts", *noise, "epochs=1")
     assert "Resuming after epoch 1" in train(scenes, tmp_path / "parts", *noise, "epochs=3").stderr
     np.testing.assert_equal(state(tmp_path / "parts"), state(tmp_path / "whole"))
-
-
-def test_each_epochs_validation_score_is_in_tensorboard(run):
-    events = EventAccumulator(str(run / "logs" / "validation")).Reload().Tensors("epoch_CIDEr-D")
-    logged = {event.step: make_ndarray(event.tensor_proto).item() for event in events}
-    scores = [epoch["val_CIDEr-D"] for epoch in history(run)["history"]]
-    assert logged == pytest.approx(dict(enumerate(scores)))
 
 
 def test_the_best_epoch_is_kept_and_not_the_last(scenes, tmp_path, monkeypatch):

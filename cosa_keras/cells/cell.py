@@ -94,6 +94,16 @@ class Cell(Layer):
         """The next state, once the word is chosen."""
         return readout.carry
 
+    def observe(self, readout: Readout, word: Word) -> Tensors:
+        """What explanations and TensorBoard show of a step.
+
+        The maps are `attention` and, optionally, `refined`: [batch, regions]. Any other entry is a
+        statistic [batch], whose mean is logged.
+        """
+        alpha = readout.attention
+        entropy = -ops.sum(alpha * ops.log(ops.maximum(alpha, 1e-30)), axis=-1)
+        return {"attention": alpha, "entropy": entropy, "top_1_mass": ops.max(alpha, axis=-1)}
+
     def loss_terms(self, trace: Tensors, training: bool) -> Tensors:
         """Each term of the loss, summed over a caption: [captions].
 

@@ -96,8 +96,21 @@ class CoSACell(AttendingCell):
         return self._readout(constants, state, hidden, log_alpha, seed)
 
     def advance(self, constants: Tensors, readout: Readout, word: Word) -> Tensors:
-        beta = self.ham.refine(readout.attention, readout.carry.get("top"), word)
-        return {**readout.carry["state"], "attended": weighted_sum(beta, constants["regions"])}
+        attended = weighted_sum(self._beta(readout, word), constants["regions"])
+        return {**readout.carry["state"], "attended": attended}
+
+    def observe(self, readout: Readout, word: Word) -> Tensors:
+        alpha = readout.attention
+        largest, _ = ops.top_k(ops.pad(alpha, ((0, 0), (0, self.k))), self.k)
+        seen = super().observe(readout, word) | {"top_k_mass": ops.sum(largest, axis=-1)}
+        if self.refine:
+            beta = self._beta(readout, word)
+            changed = ops.any(ops.not_equal(beta, alpha), axis=-1)
+            seen |= {"refined": beta, "refinement_rate": ops.cast(changed, alpha.dtype)}
+        return seen
+
+    def _beta(self, readout: Readout, word: Word) -> Tensor:
+        return self.ham.refine(readout.attention, readout.carry.get("top"), word)
 
     def _regions(self, features: Tensor, mask: Tensor, seed: Seed) -> Tensor:
         """The static memory."""

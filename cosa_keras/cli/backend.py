@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from cosa_keras.errors import CosaError
+
 if TYPE_CHECKING:
     from cosa_keras.captioner import Captioner
 
@@ -36,8 +38,28 @@ def start_tensorflow() -> None:
 
 def load_captioner(models: Sequence[Path], encoder: str | None, **decoding: Any) -> "Captioner":
     """Several models are an ensemble."""
+    if not models:
+        raise CosaError("Name a model or its run folder with --model.")
     start_tensorflow()
     from cosa_keras.captioner import Captioner
     from cosa_keras.models.ensemble import Ensemble
 
     return Captioner(Ensemble(models) if len(models) > 1 else models[0], encoder, **decoding)
+
+
+def take_imported(
+    captioner: "Captioner",
+    features: Sequence[Path],
+    encoder: str | None,
+    match: str | None,
+    cache: Path | None,
+    skip_bad: bool = False,
+) -> None:
+    """If the model is of imported features, have the captioner find them in the store."""
+    from cosa_keras.data.importing import imported_store
+    from cosa_keras.vision.encoder import ImportedEncoder
+
+    like = captioner.model.encoder
+    store = imported_store(features, encoder, cache, like=like, skip_bad=skip_bad)
+    if store is not None:
+        captioner.encoder = ImportedEncoder(store.encoder, match)

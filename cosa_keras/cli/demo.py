@@ -7,9 +7,10 @@ from pathlib import Path
 import click
 
 from cosa_keras.cli import options
+from cosa_keras.cli.captioning import caption
+from cosa_keras.cli.exporting import export
 from cosa_keras.cli.scoring import evaluate
 from cosa_keras.cli.training import train
-from cosa_keras.cli.using import caption, export
 
 
 @click.command()
@@ -38,6 +39,7 @@ def demo(context: click.Context, out: Path) -> None:
     click.echo(
         f"\nThe model, its logs, its captions and the export are in {out}. Try next:\n"
         f"  cosa caption {photo} --model {run}\n"
+        f"  cosa explain {photo} --model {run} --out {run}/attention.html\n"
         f"  tensorboard --logdir {run}\n"
         "  cosa train cosa --data YOUR_FOLDER --out runs/mine"
     )

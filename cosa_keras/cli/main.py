@@ -9,12 +9,14 @@ from typing import Any
 
 import click
 
+from cosa_keras.cli.captioning import caption
 from cosa_keras.cli.checking import check
 from cosa_keras.cli.comparing import compare
 from cosa_keras.cli.demo import demo
+from cosa_keras.cli.explaining import explain
+from cosa_keras.cli.exporting import export
 from cosa_keras.cli.scoring import evaluate, score
 from cosa_keras.cli.training import extract, train
-from cosa_keras.cli.using import caption, export
 from cosa_keras.errors import CosaError
 from cosa_keras.version import __version__
 
@@ -68,7 +70,7 @@ class _Stderr(logging.Handler):
 
 @click.group(
     cls=_Group,
-    commands=[demo, check, extract, train, evaluate, score, compare, caption, export],
+    commands=[demo, check, extract, train, evaluate, score, compare, caption, explain, export],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__)

@@ -11,6 +11,13 @@ READING = ("encoding", "delimiter", "image_column", "caption_columns", "split_co
 LAYOUT = ("images", "val_data", "val_images", *READING)
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+models = click.option(
+    "--model",
+    "models",
+    type=PATH,
+    multiple=True,
+    help="A model.keras, or its run folder. Repeat it for an ensemble.",
+)
 encoder_folder = click.option(
     "--encoder", metavar="FOLDER", help="A local copy of the weights of the model's encoder."
 )

@@ -5,19 +5,22 @@ import json
 import logging
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from cosa_keras.cli import options
-from cosa_keras.cli.backend import load_captioner
+from cosa_keras.cli.backend import load_captioner, take_imported
 from cosa_keras.errors import CosaError
+
+if TYPE_CHECKING:
+    from cosa_keras.metrics.scores import Scored
 
 log = logging.getLogger(__name__)
 
 
 def _reporting(command: Callable[..., Any]) -> Callable[..., Any]:
-    """The keyword arguments of `_report`."""
+    """The keyword arguments of `_print_scores`."""
     for option in (
         click.option("--per-image", type=options.PATH, help="Write each image's scores, as JSON."),
         click.option(
@@ -42,6 +45,7 @@ def _reporting(command: Callable[..., Any]) -> Callable[..., Any]:
     "--split", default="test", show_default=True, help="train, val (or dev), test or all."
 )
 @click.option("--out", type=options.PATH, help="The result file; by default beside the model.")
+@click.option("--report", type=options.PATH, help="Write an HTML page of scores and photos.")
 @options.decoding
 @_reporting
 @options.encoder_folder
@@ -54,6 +58,7 @@ def evaluate(
     data: Path,
     split: str,
     out: Path | None,
+    report: Path | None,
     encoder: str | None,
     features: tuple[Path, ...],
     match: str | None,
@@ -75,24 +80,28 @@ def evaluate(
         dataset = dataset.split(split)
     if not dataset:
         raise CosaError(f"{data} has no photos in the split '{split}'. Choose another --split.")
+    if report and report.suffix.lower() not in (".html", ".htm"):
+        raise CosaError(f"--report takes the name of an .html file. Received: {report}.")
+    if report and not dataset.captions:
+        raise CosaError(f"The split '{split}' has no references, so there is nothing to --report.")
     captioner = load_captioner(models, encoder, **decoding)
-    from cosa_keras.data.importing import imported_store
     from cosa_keras.models.loading import model_file
+    from cosa_keras.reports.evaluation import write_report
     from cosa_keras.training.evaluation import write_captions
-    from cosa_keras.vision.encoder import ImportedEncoder
 
-    like = captioner.model.encoder
-    store = imported_store(features, encoder, cache, like=like, skip_bad=skip_bad)
-    if store is not None:
-        captioner.encoder = ImportedEncoder(store.encoder, match)
+    take_imported(captioner, features, encoder, match, cache, skip_bad)
     file = model_file(models[0])
     whose = "ensemble-" if len(models) > 1 else f"{file.stem}-".removeprefix("model-")
     out = out or file.with_name(f"{whose}predictions-{split}.json")
     pairs = write_captions(captioner, dataset, out, cache=cache, skip_bad=skip_bad)
     if pairs:
-        _report(
+        scored, scores = _print_scores(
             [e.id for e, _ in pairs], [c for _, c in pairs], [e.captions for e, _ in pairs], **more
         )
+        if report:
+            title = f"{' + '.join(map(str, models))} on the {split} split of {data.resolve().name}"
+            write_report(report, title, pairs, scored, scores)
+            log.info("Wrote the report to %s", report)
     elif more["as_json"]:
         click.echo("{}")
 
@@ -112,10 +121,10 @@ def score(predictions: Path, references: Path, **reporting: Any) -> None:
     captions = read_results(predictions)
     records = read_references(references, captions, **options.taken(reporting, options.READING))
     ids, truth = [r.id for r in records], [r.captions for r in records]
-    _report(ids, list(captions.values()), truth, **reporting)
+    _print_scores(ids, list(captions.values()), truth, **reporting)
 
 
-def _report(
+def _print_scores(
     ids: Sequence[int | str],
     captions: Sequence[str],
     references: Sequence[Sequence[str]],
@@ -125,7 +134,7 @@ def _report(
     spice: bool,
     timeout: float,
     per_image: Path | None,
-) -> None:
+) -> tuple["Scored", dict[str, float]]:
     from cosa_keras.files import write_json
     from cosa_keras.metrics.java import java_score
     from cosa_keras.metrics.scores import Scored
@@ -148,3 +157,4 @@ def _report(
     if per_image:
         rows = zip(ids, captions, each, strict=True)
         write_json(per_image, [{"image_id": i, "caption": c, **row} for i, c, row in rows])
+    return scored, scores

@@ -13,9 +13,9 @@ _DRAWS_AT_ONCE = 100
 class Resampling(NamedTuple):
     """Every system gets the same `draws`, which pairs them. Results have a column a score."""
 
-    draws: int
-    level: float
-    seed: int
+    draws: int = 2000
+    level: float = 0.95
+    seed: int = 0
 
     def bootstrap(self, statistics: np.ndarray) -> np.ndarray:
         """The scores of test sets drawn from this one with replacement, [draws, scores]."""

@@ -20,7 +20,8 @@ from cosa_keras.models.decoder import Decoder
 from cosa_keras.models.replicas import ReplicatedModel, replica_count, replica_number
 from cosa_keras.models.self_critical import PolicyGradient, SelfCritical
 from cosa_keras.models.teacher import Teacher
-from cosa_keras.text.vocabulary import Vocabulary
+from cosa_keras.models.unroll import unroll
+from cosa_keras.text.vocabulary import PAD, Vocabulary
 from cosa_keras.vision.identity import EncoderIdentity
 
 FORMAT_VERSION = 1
@@ -173,6 +174,11 @@ class CaptionModel(ReplicatedModel, Decoder):
         # The replicas' losses are summed.
         return sum((z / replica_count() for z in self.losses), objective.loss(x, y_pred))
 
+    def _words_trained(self, batch: Tensors, terms: Tensors) -> Tensor:
+        """With their end tokens: the references, or in self-critical training the samples."""
+        words = (terms if self._policy else batch)["words"]
+        return ops.sum(ops.cast(ops.not_equal(words, PAD), "float32"))
+
     def stepper(self, features: Tensor, mask: Tensor, copies: int = 1) -> Stepper:
         rows = ops.arange(ops.shape(features)[0] * copies, dtype="int32") // copies
         constants, state = take_rows(self.cell.start(features, mask), rows)
@@ -189,6 +195,12 @@ class CaptionModel(ReplicatedModel, Decoder):
             return self.cell.advance(constants, readout, table.choose(parents, ids))
 
         return Stepper(state, predict, advance)
+
+    def observe(self, features: Tensor, mask: Tensor, words: Tensor) -> Tensors:
+        image = ops.arange(ops.shape(words)[0], dtype="int32")
+        batch = {"features": features, "mask": mask, "words": words, "image": image}
+        tensors = keras.tree.map_structure(ops.convert_to_tensor, batch)
+        return unroll(self.cell, tensors, self.cell.observe)
 
     def copy(self, precision: str | None = None) -> "CaptionModel":
         """The same weights with no optimizer, under another dtype policy if one is named."""

@@ -2,6 +2,7 @@
 
 from keras import ops
 
+from cosa_keras.cells.cell import Tensors
 from cosa_keras.decoding.search import Decoding, Found, Stepper, search
 from cosa_keras.layers.numerics import Tensor
 from cosa_keras.text.vocabulary import Vocabulary
@@ -17,6 +18,10 @@ class Decoder:
 
     def stepper(self, features: Tensor, mask: Tensor, copies: int = 1) -> Stepper:
         """Start decoding `copies` captions of each image. Images are prepared once."""
+        raise NotImplementedError
+
+    def observe(self, features: Tensor, mask: Tensor, words: Tensor) -> Tensors:
+        """`Cell.observe` along one caption of each image: [images, length, ...], 0 at padding."""
         raise NotImplementedError
 
     def search(

@@ -7,6 +7,7 @@ from typing import Any
 import keras
 from keras import ops
 
+from cosa_keras.cells.cell import Tensors
 from cosa_keras.decoding.search import Stepper
 from cosa_keras.errors import CosaError, first_few
 from cosa_keras.files import PathLike
@@ -55,6 +56,12 @@ class Ensemble(Decoder):
 
     def copy(self, precision: str | None = None) -> "Ensemble":
         return Ensemble([member.copy(precision) for member in self.members])
+
+    def observe(self, features: Tensor, mask: Tensor, words: Tensor) -> Tensors:
+        """The members' mean, of what they all have."""
+        each = [member.observe(features, mask, words) for member in self.members]
+        shared = [name for name in each[0] if all(name in seen for seen in each)]
+        return {name: sum(seen[name] for seen in each) / len(each) for name in shared}
 
     def stepper(self, features: Tensor, mask: Tensor, copies: int = 1) -> Stepper:
         parts = [member.stepper(features, mask, copies) for member in self.members]

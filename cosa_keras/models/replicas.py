@@ -13,6 +13,8 @@ _ON_TENSORFLOW = keras.backend.backend() == "tensorflow"
 if _ON_TENSORFLOW:
     import tensorflow as tf
 
+STEP_LOGS = ("gradient_norm", "words")  # Of the last step. The others are the epoch's means so far.
+
 
 def replica_count() -> int:
     return int(tf.distribute.get_strategy().num_replicas_in_sync) if _ON_TENSORFLOW else 1
@@ -58,17 +60,18 @@ class ReplicatedModel(keras.Model):
                 self.optimizer.build(self.trainable_variables)
 
     def train_step(self, *args: Any) -> Any:
-        """Keras clips a replica's gradient, and tests it for overflow, before it sums them all.
+        """Keras's step, which also logs its own `words`, and `gradient_norm` before clipping.
 
-        So they are summed first. One replica then brings the sum, and the others zero times it,
+        Keras clips a replica's gradient, and tests it for overflow, before it sums them all. So
+        they are summed first. One replica then brings the sum, and the others zero times it,
         which is not finite whenever the sum isn't.
         """
-        if replica_count() == 1:
+        if not _ON_TENSORFLOW:
             return super().train_step(*args)
-        batch, _, _ = keras.utils.unpack_x_y_sample_weight(*args)
+        batch, y, sample_weight = keras.utils.unpack_x_y_sample_weight(*args)
         with tf.GradientTape() as tape:
             terms = self(batch, training=True)
-            loss = self.compute_loss(batch, y_pred=terms, training=True)
+            loss = self.compute_loss(batch, y, terms, sample_weight, training=True)
             scaled = self.optimizer.scale_loss(loss)
         (tracker,) = (metric for metric in self.metrics if metric.name == "loss")
         tracker.update_state(loss * replica_count(), ops.shape(batch["mask"])[0])
@@ -78,14 +81,25 @@ class ReplicatedModel(keras.Model):
         own, weights = zip(
             *((tf.convert_to_tensor(g), w) for g, w in pairs if g is not None), strict=True
         )
-        first = ops.cast(ops.equal(replica_number(), 0), "float32")
-        self.optimizer.apply(
-            [g * ops.cast(first, g.dtype) for g in sum_over_replicas(own)], weights
-        )
-        return self.compute_metrics(batch, None, terms)
+        gradients = sum_over_replicas(own)
+        norm = tf.linalg.global_norm(gradients) / self.optimizer.scale_loss(ops.ones_like(loss))
+        if replica_count() > 1:
+            first = ops.equal(replica_number(), 0)
+            gradients = [g * ops.cast(first, g.dtype) for g in gradients]
+        if not self.optimizer.built:  # For all weights, also those that this loss leaves alone.
+            self.optimizer.build(self.trainable_weights)
+        self.optimizer.apply(gradients, weights)
+        words = sum_over_replicas(self._words_trained(batch, terms))
+        logs = self.compute_metrics(batch, y, terms, sample_weight)
+        return logs | self._reducible({"gradient_norm": norm, "words": words})
+
+    def _words_trained(self, batch: dict[str, Tensor], terms: dict[str, Tensor]) -> Tensor:
+        raise NotImplementedError
 
     def compute_metrics(self, *args: Any, **kwargs: Any) -> dict[str, Tensor]:
-        logs: dict[str, Tensor] = super().compute_metrics(*args, **kwargs)
+        return self._reducible(super().compute_metrics(*args, **kwargs))
+
+    def _reducible(self, logs: dict[str, Tensor]) -> dict[str, Tensor]:
         if self._strategy and isinstance(self._strategy, tf.distribute.MultiWorkerMirroredStrategy):
             # Keras averages several workers' logs along an axis, so they must have one.
             return {name: ops.reshape(value, (1,)) for name, value in logs.items()}

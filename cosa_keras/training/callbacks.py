@@ -12,6 +12,7 @@ from cosa_keras.captioner import Captioner
 from cosa_keras.data.features import FeatureSet
 from cosa_keras.errors import CosaError
 from cosa_keras.metrics.scores import score
+from cosa_keras.models.replicas import STEP_LOGS
 from cosa_keras.progress import progress_bar
 from cosa_keras.training.interrupts import Interruption
 from cosa_keras.training.run_folder import Progress, RunFolder
@@ -44,6 +45,7 @@ class EpochProgress(keras.callbacks.Callback):
         progress.so_far = {
             name: (1 - share) * float(value) + share * self.before.get(name, 0.0)
             for name, value in logs.items()
+            if name not in STEP_LOGS
         }
         seconds = time.monotonic() - self.started
         progress.so_far["seconds"] = self.before.get("seconds", 0.0) + seconds
@@ -55,6 +57,7 @@ class EpochProgress(keras.callbacks.Callback):
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
         self.bar.close()
         _check_weights(self.model, self.progress)
+        logs.clear()
         logs.update(self.progress.so_far)
         self.progress.step, self.progress.so_far = 0, {}
 

@@ -1,8 +1,8 @@
 """One model's stages of `fit`, into a run folder."""
 
 import logging
-import warnings
-from contextlib import nullcontext
+from collections.abc import Iterator
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -15,13 +15,15 @@ from cosa_keras.data.pipeline import batches
 from cosa_keras.models.caption_model import CaptionModel
 from cosa_keras.models.loading import load_model
 from cosa_keras.models.self_critical import SelfCritical
+from cosa_keras.training.board import opened_board
 from cosa_keras.training.callbacks import SCORE, Checkpoint, EpochProgress, Validation
 from cosa_keras.training.distribution import Team
-from cosa_keras.training.interrupts import Interruption, deferred_interrupts
+from cosa_keras.training.interrupts import deferred_interrupts
 from cosa_keras.training.origin import take_weights
 from cosa_keras.training.recipe import Recipe, SecondStage
 from cosa_keras.training.run_folder import Progress, RunFolder, weights_digest
 from cosa_keras.training.schedules import Staircase
+from cosa_keras.training.watching import AttentionLog, Curves, Trace
 from cosa_keras.vision.encoder import Encoder
 
 _SHARED = "their data, or in what the run folder holds"
@@ -64,9 +66,7 @@ class Fitting:
             self._fit(recipe.epochs)
         if progress.epochs_by_stage[1] < recipe.self_critical.epochs:
             self._enter_self_critical(untrained=origin is None and not progress.epoch)
-            with warnings.catch_warnings():  # Weights that serve only the support loss.
-                warnings.filterwarnings("ignore", "Gradients do not exist")
-                self._fit(progress.self_critical_from + recipe.self_critical.epochs)
+            self._fit(progress.self_critical_from + recipe.self_critical.epochs)
         if progress.epoch == before:
             key = "self_critical.epochs" if progress.self_critical else "epochs"
             log.info("Nothing to train: %d epochs are done. --set %s=N goes on.", before, key)
@@ -139,11 +139,14 @@ class Fitting:
                 self.model.optimizer.build(self.model.trainable_variables)
 
     def _fit(self, until: int) -> None:
-        with deferred_interrupts() if self.run.writes else nullcontext(Interruption()) as pending:
-            if self.progress.step and self.progress.epoch < until:  # `fit` takes equal epochs only.
-                self._fit_epochs(self.progress.epoch + 1, self._callbacks(until, pending))
+        if self.progress.epoch >= until:
+            return
+        with ExitStack() as stack:
+            callbacks = [EpochProgress(self.progress, until), *self._keepers(until, stack)]
+            if self.progress.step:  # `fit` takes equal epochs only.
+                self._fit_epochs(self.progress.epoch + 1, callbacks)
             if self.progress.epoch < until:
-                self._fit_epochs(until, self._callbacks(until, pending))
+                self._fit_epochs(until, callbacks)
 
     def _fit_epochs(self, until: int, callbacks: list[keras.callbacks.Callback]) -> None:
         epochs, done = range(self.progress.epoch, until), self.progress.step
@@ -157,17 +160,22 @@ class Fitting:
             verbose=0,
         )
 
-    def _callbacks(self, until: int, pending: Interruption) -> list[keras.callbacks.Callback]:
-        callbacks: list[keras.callbacks.Callback] = [EpochProgress(self.progress, until)]
-        if not self.run.writes:
-            return [*callbacks, keras.callbacks.LambdaCallback(on_epoch_end=self._count_epoch)]
+    def _keepers(self, until: int, stack: ExitStack) -> Iterator[keras.callbacks.Callback]:
+        """The callbacks that score, log and save, in that order."""
+        run, recipe, progress = self.run, self.recipe, self.progress
+        if not run.writes:
+            yield keras.callbacks.LambdaCallback(on_epoch_end=self._count_epoch)
+            return
+        pending = stack.enter_context(deferred_interrupts())
+        board = stack.enter_context(opened_board(run.logs, progress, self.steps, recipe))
         if len(self.validation) >= 2:
-            callbacks.append(Validation(self._captioner, self.validation))
-        return [
-            *callbacks,
-            keras.callbacks.TensorBoard(self.run.logs, write_graph=False),
-            Checkpoint(self.run, self.progress, until, self.recipe.checkpoint_minutes, pending),
-        ]
+            yield Validation(self._captioner, self.validation)
+        if len(self.validation):
+            yield AttentionLog(board, self._captioner, self.validation)
+        yield Curves(board)
+        if recipe.trace_steps:
+            yield stack.enter_context(closing(Trace(run.logs, recipe.trace_steps)))
+        yield Checkpoint(run, progress, until, recipe.checkpoint_minutes, pending)
 
     def _count_epoch(self, epoch: int, logs: Any) -> None:
         self.progress.history.append(logs)

@@ -66,5 +66,6 @@ class Recipe(Section):
     scheduled_sampling: Sampling = Sampling()
     self_critical: SecondStage = SecondStage()
     checkpoint_minutes: Annotated[float, Field(ge=0, allow_inf_nan=False)] = 3.0
+    trace_steps: Annotated[int, Field(ge=0, le=100)] = 0
     precision: Literal["auto", "float32", "mixed_float16", "mixed_bfloat16"] = "auto"
     seed: Annotated[int, Field(ge=0, lt=2**31 - 1)] = 0

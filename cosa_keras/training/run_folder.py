@@ -32,6 +32,7 @@ _FREE_KEYS = (
     "encoder",
     "teacher",
     "checkpoint_minutes",
+    "trace_steps",
 )
 
 
@@ -50,6 +51,10 @@ class Progress:
     @property
     def epoch(self) -> int:
         return len(self.history)
+
+    def steps(self, an_epoch: int) -> int:
+        """The steps taken in all."""
+        return self.epoch * an_epoch + self.step
 
     @property
     def self_critical(self) -> bool:

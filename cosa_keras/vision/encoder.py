@@ -109,6 +109,6 @@ class ImportedEncoder(Encoder):
     def _encode(self, pixels: tf.Tensor) -> NoReturn:
         raise CosaError(
             f"The model was trained on the features {self.identity.name}, and can't caption raw "
-            "photos: it lacks the network that made those features. Caption feature files with "
-            "`cosa evaluate --features`, or train with an encoder such as `detr`."
+            "photos: it lacks the network that made those features. Give `cosa evaluate` or "
+            "`cosa explain` their files with --features, or train with an encoder such as `detr`."
         )

@@ -5,8 +5,8 @@ from collections.abc import Callable
 import tensorflow as tf
 
 from cosa_keras import limits
+from cosa_keras.vision.photos import JPEG_MAGIC, PNG_MAGIC
 
-_JPEG, _PNG = b"\xff\xd8\xff", b"\x89PNG"
 _HEADER_BYTES = 2**17  # An EXIF block is at most 64 KiB, and comes near the start.
 _ORIENTATION_TAG = 0x0112
 
@@ -45,17 +45,21 @@ def _is_acceptable(data: tf.Tensor) -> tf.Tensor:
 
     sides = tf.case(
         [
-            (_starts_with(data, _JPEG), lambda: tf.io.extract_jpeg_shape(data, tf.int64)[:2]),
-            (_starts_with(data, _PNG), png_sides),
+            (_starts_with(data, JPEG_MAGIC), lambda: tf.io.extract_jpeg_shape(data, tf.int64)[:2]),
+            (_starts_with(data, PNG_MAGIC), png_sides),
         ],
         default=lambda: tf.zeros(2, tf.int64),
     )
-    return tf.reduce_all(sides > 0) & (tf.reduce_prod(sides) <= limits.PHOTO_PIXELS)
+    return (
+        tf.reduce_all((sides > 0) & (sides <= limits.PHOTO_SIDE))
+        & (tf.reduce_prod(sides) <= limits.PHOTO_PIXELS)
+        & (tf.strings.length(data) <= limits.PHOTO_BYTES)
+    )
 
 
 def _decode(data: tf.Tensor) -> tf.Tensor:
     photo = tf.cond(
-        _starts_with(data, _JPEG),
+        _starts_with(data, JPEG_MAGIC),
         lambda: tf.io.decode_jpeg(data, 3, dct_method="INTEGER_ACCURATE"),
         lambda: _on_white(tf.io.decode_png(data, 4)),
     )
@@ -73,7 +77,7 @@ def _decode(data: tf.Tensor) -> tf.Tensor:
 
 def _on_white(rgba: tf.Tensor) -> tf.Tensor:
     def blend() -> tf.Tensor:
-        ink = tf.cast(255 - rgba[..., :3], tf.int32) * tf.cast(rgba[..., 3:], tf.int32)
+        ink = tf.cast(255 - rgba[..., :3], tf.uint16) * tf.cast(rgba[..., 3:], tf.uint16)
         return tf.cast(255 - (ink + 127) // 255, tf.uint8)
 
     return tf.cond(tf.reduce_min(rgba[..., 3]) == 255, lambda: rgba[..., :3], blend)

@@ -15,6 +15,7 @@ from cosa_keras import limits
 from cosa_keras.errors import CosaError
 
 FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "BMP", "GIF")
+JPEG_MAGIC, PNG_MAGIC = b"\xff\xd8\xff", b"\x89PNG"  # The formats that an export takes.
 
 
 class PhotoError(CosaError):
@@ -57,10 +58,13 @@ def ignoring_warnings() -> AbstractContextManager[Any]:
 
 @contextmanager
 def _opened(data: bytes, name: object) -> Iterator[Image.Image]:
-    too_large = f"{name}: the photo is over the limit of {limits.PHOTO_PIXELS:,} pixels"
+    too_large = (
+        f"{name}: the photo is over the limit of {limits.PHOTO_PIXELS:,} pixels, "
+        f"or {limits.PHOTO_SIDE:,} along a side"
+    )
     try:
         image = Image.open(io.BytesIO(data), formats=FORMATS)
-        if image.width * image.height > limits.PHOTO_PIXELS:
+        if image.width * image.height > limits.PHOTO_PIXELS or max(image.size) > limits.PHOTO_SIDE:
             raise Image.DecompressionBombError
         yield image
     except Image.DecompressionBombError:
@@ -74,6 +78,12 @@ def _opened(data: bytes, name: object) -> Iterator[Image.Image]:
 
 def read_photo(path: Path) -> np.ndarray:
     return decode_photo(read_bytes(path), path)
+
+
+def encode_photo(image: Image.Image, kind: str, **options: Any) -> bytes:
+    file = io.BytesIO()
+    image.save(file, kind, **options)
+    return file.getvalue()
 
 
 def _to_rgb(image: Image.Image) -> Image.Image:

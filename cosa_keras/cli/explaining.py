@@ -1,0 +1,47 @@
+"""`cosa explain`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from cosa_keras.cli import options
+from cosa_keras.cli.backend import load_captioner, take_imported
+
+
+@click.command()
+@click.argument("photo", type=options.PATH)
+@options.models
+@click.option("--out", type=options.PATH, required=True, help="A .png, or an .html page.")
+@click.option("--font", type=options.PATH, help="A TrueType file, for other scripts in a PNG.")
+@options.decoding
+@options.encoder_folder
+@options.imported
+@options.cache
+def explain(
+    photo: Path,
+    models: tuple[Path, ...],
+    out: Path,
+    font: Path | None,
+    encoder: str | None,
+    features: tuple[Path, ...],
+    match: str | None,
+    cache: Path | None,
+    **decoding: Any,
+) -> None:
+    """Draw where the model looks for each word of PHOTO's caption, and print the caption."""
+    from cosa_keras.reports.explanation import check_destination, save_explanation
+
+    check_destination(out, photo)
+    captioner = load_captioner(models, encoder, **decoding)
+    from cosa_keras.data.dataset import Dataset, Example
+    from cosa_keras.data.extraction import extract
+
+    take_imported(captioner, features, encoder, match, cache)
+    if captioner.model.encoder.is_imported:
+        data = Dataset((Example(photo.stem, photo.name, photo, (), "test"),))
+        (explanation,) = captioner.explain_features(extract(data, captioner.encoder, cache=cache))
+    else:
+        explanation = captioner.explain(photo)
+    save_explanation(explanation, out, font=font)
+    click.echo(explanation.caption)

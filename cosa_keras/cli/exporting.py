@@ -1,0 +1,30 @@
+"""`cosa export`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from cosa_keras.cli import options
+from cosa_keras.cli.backend import load_captioner
+from cosa_keras.errors import CosaError
+
+
+@click.command()
+@click.argument("models", metavar="MODEL...", nargs=-1, required=True, type=options.PATH)
+@click.argument("folder", metavar="DIR", type=options.PATH)
+@options.decoding
+@options.encoder_folder
+def export(models: tuple[Path, ...], folder: Path, encoder: str | None, **decoding: Any) -> None:
+    """Write MODEL, with its encoder, as the next SavedModel version: DIR/1, DIR/2, ...
+
+    Several models are an ensemble.
+    """
+    if folder.is_file() or (folder / "model.keras").exists():
+        raise CosaError(
+            f"{folder} is a file or a run. The last argument is the folder to export to."
+        )
+    captioner = load_captioner(models, encoder, **decoding)
+    from cosa_keras.serving import export as serving
+
+    click.echo(serving.export(captioner, folder))

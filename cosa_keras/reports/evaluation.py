@@ -1,0 +1,60 @@
+"""A page of a split's scores, and of each photo with its caption."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from PIL import Image
+
+from cosa_keras.data.dataset import Example
+from cosa_keras.metrics.scores import NAMES, Scored
+from cosa_keras.metrics.significance import Resampling
+from cosa_keras.progress import progress_bar
+from cosa_keras.reports.maps import read_picture
+from cosa_keras.reports.pages import write_page
+from cosa_keras.vision.photos import PhotoError
+
+MOST_PHOTOS = 2000
+_THUMBNAIL_SIDE = 200
+
+
+def write_report(
+    path: Path,
+    title: str,
+    captioned: Sequence[tuple[Example, str]],
+    scored: Scored,
+    scores: Mapping[str, float],
+) -> None:
+    """`scores` may hold more than `scored` gives; those get no interval."""
+    resampling = Resampling()
+    intervals = resampling.interval(resampling.bootstrap(scored.statistics)).tolist()
+    rows = sorted(zip(scored.each(), captioned, strict=True), key=lambda row: row[0]["CIDEr-D"])
+    if len(rows) > MOST_PHOTOS:
+        rows = rows[: MOST_PHOTOS // 2] + rows[-MOST_PHOTOS // 2 :]
+
+    def photos() -> Iterator[dict[str, Any]]:
+        with progress_bar("Writing the report", len(rows), "photo") as bar:
+            for own, (example, caption) in rows:
+                picture = _thumbnail(example.path)
+                yield {"example": example, "caption": caption, "scores": own, "picture": picture}
+                bar.update()
+
+    write_page(
+        path,
+        "evaluation.html",
+        title=title,
+        scores=scores,
+        intervals=dict(zip(NAMES, intervals, strict=True)),
+        resampling=resampling,
+        signature=scored.signature,
+        photos=photos(),
+        shown=len(rows),
+        total=len(captioned),
+    )
+
+
+def _thumbnail(path: Path) -> Image.Image | None:
+    try:
+        return read_picture(path, _THUMBNAIL_SIDE)[0]
+    except PhotoError:  # Imported features come without photos.
+        return None

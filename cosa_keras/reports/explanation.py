@@ -1,0 +1,49 @@
+"""Saving an explanation."""
+
+from pathlib import Path
+
+from cosa_keras.captions import Explanation
+from cosa_keras.errors import CosaError
+from cosa_keras.files import PathLike, replacing
+from cosa_keras.reports.maps import draw_maps
+from cosa_keras.reports.pages import write_page
+from cosa_keras.reports.sheet import draw_sheet, warn_of_missing_letters
+
+TILE_SIDE = 224
+_PAGE_SIDE = 560
+
+
+def save_explanation(
+    explanation: Explanation, file: PathLike, *, font: PathLike | None = None
+) -> None:
+    """Draw each word's attention over the photo.
+
+    Args:
+        explanation: From `Captioner.explain`.
+        file: A `.png` with a tile for each word, or an `.html` page that needs no other file.
+        font: A TrueType file for the PNG's words. DejaVu Sans by default.
+    """
+    path = Path(file)
+    check_destination(path, Path(explanation.image))
+    if path.suffix.lower() == ".png":
+        sheet = draw_sheet(explanation, TILE_SIDE, font)
+        warn_of_missing_letters(explanation, font)
+        with replacing(path) as partial:
+            sheet.save(partial)
+    else:
+        picture, maps = draw_maps(explanation, _PAGE_SIDE)
+        write_page(
+            path,
+            "explanation.html",
+            name=Path(explanation.image).name,
+            explanation=explanation,
+            picture=picture,
+            maps=maps,
+        )
+
+
+def check_destination(path: Path, photo: Path) -> None:
+    if path.suffix.lower() not in (".png", ".html", ".htm"):
+        raise CosaError(f"An explanation is a .png or an .html file. Received: {path}.")
+    if path.exists() and photo.exists() and path.samefile(photo):
+        raise CosaError(f"{path} is the photo itself. Choose another --out.")

@@ -1,0 +1,147 @@
+"""Captions from TF Serving's REST API. It needs no TensorFlow."""
+
+import base64
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import requests
+from PIL import Image
+from requests.adapters import HTTPAdapter, Retry
+
+from cosa_keras.captions import Caption, Photos, names_of
+from cosa_keras.errors import CosaError
+from cosa_keras.vision import photos as photo_io
+from cosa_keras.vision.photos import JPEG_MAGIC, PNG_MAGIC, PhotoError
+
+_DEFAULT_MODEL = "captioner"
+_BYTES_A_REQUEST = 32 * 2**20
+_BUSY = (429, 502, 503, 504)
+_ERROR_CHARACTERS = 500
+
+
+class CaptionClient:
+    """Captions photos on a server that holds an export.
+
+    Args:
+        url: The server, as `http://localhost:8501`, for its model `captioner`; or a model's own
+            URL, as `http://localhost:8501/v1/models/NAME`, with or without `/versions/N`.
+        batch_size: The most photos in a request.
+        timeout: Seconds to wait for a connection, and for an answer.
+        retries: Further tries, with growing pauses, when the server is busy, slow or unreachable.
+    """
+
+    def __init__(
+        self, url: str, *, batch_size: int = 8, timeout: float = 60.0, retries: int = 2
+    ) -> None:
+        if not (batch_size >= 1 and 0 < timeout <= 1e6 and retries >= 0):
+            raise CosaError(
+                "`batch_size` and `timeout` must be above 0, and `retries` 0 or more. "
+                f"Received: batch_size={batch_size}, timeout={timeout}, retries={retries}."
+            )
+        self._url, self._batch_size, self._timeout = _predict_url(url), batch_size, timeout
+        self._shown = re.sub(r"//[^/]*@", "//", self._url)  # Without any password.
+        self._retry = Retry(
+            retries,
+            allowed_methods=["POST"],  # Captioning changes nothing, so it is safe to repeat.
+            status_forcelist=_BUSY,
+            backoff_factor=0.5,
+            backoff_max=8,
+            raise_on_status=False,
+            respect_retry_after_header=False,
+        )
+
+    def caption(self, photos: Photos) -> list[Caption]:
+        """As `Captioner.caption`. A failure of the server raises `CosaError`, with its message."""
+        results: list[Caption] = []
+        with requests.Session() as session:
+            session.mount(f"{urlsplit(self._url).scheme}://", HTTPAdapter(max_retries=self._retry))
+            for batch in self._batches(photos):
+                good = [(name, data) for name, data in batch if isinstance(data, bytes)]
+                answers = iter(self._predict(session, good) if good else ())
+                results += [
+                    next(answers) if isinstance(data, bytes) else Caption(name, error=data)
+                    for name, data in batch
+                ]
+        return results
+
+    def _batches(self, photos: Photos) -> Iterator[list[tuple[str, bytes | str]]]:
+        """Each photo's name, with its bytes or what is wrong with it."""
+        batch: list[tuple[str, bytes | str]] = []
+        for name in names_of(photos):
+            try:
+                batch.append((name, _servable(Path(name))))
+            except PhotoError as error:
+                batch.append((name, str(error)))
+            if len(batch) >= self._batch_size or sum(len(x) for _, x in batch) >= _BYTES_A_REQUEST:
+                yield batch
+                batch = []
+        yield batch
+
+    def _predict(self, session: requests.Session, batch: list[tuple[str, bytes]]) -> list[Caption]:
+        body = {"instances": [{"b64": base64.b64encode(data).decode()} for _, data in batch]}
+        try:
+            reply = session.post(self._url, json=body, timeout=self._timeout, allow_redirects=False)
+        except requests.RequestException as error:
+            raise CosaError(
+                f"{self._shown} gave no answer ({_first_cause(error)}). "
+                "Check that the server runs and that this is its REST port, or raise --timeout."
+            ) from error
+        if reply.status_code != requests.codes.ok:
+            raise CosaError(f"{self._shown} answered {reply.status_code}: {_error_text(reply)}")
+        try:
+            rows = zip(batch, reply.json()["predictions"], strict=True)
+            return [_caption(name, row) for (name, _), row in rows]
+        except (ValueError, LookupError, TypeError):
+            raise CosaError(
+                f"{self._shown} does not serve a cosa-keras export. It said: {_error_text(reply)}"
+            ) from None
+
+
+def _predict_url(url: str) -> str:
+    url = url.strip()
+    try:
+        parts = urlsplit(url if "://" in url else f"http://{url}")
+        if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+            raise ValueError
+    except ValueError:
+        raise CosaError(f"{url!r} is not a server's URL, such as http://localhost:8501.") from None
+    path = parts.path.rstrip("/").removesuffix(":predict")
+    if "/v1/models/" not in path:
+        path = f"{path.removesuffix('/v1/models')}/v1/models/{_DEFAULT_MODEL}"
+    return parts._replace(path=f"{path}:predict").geturl()
+
+
+def _servable(path: Path) -> bytes:
+    """The file as a JPEG or PNG. It is checked here, since a server can't say what is wrong."""
+    data = photo_io.read_bytes(path)
+    if not data.startswith((JPEG_MAGIC, PNG_MAGIC)):
+        return photo_io.encode_photo(Image.fromarray(photo_io.decode_photo(data, path)), "PNG")
+    with photo_io.ignoring_warnings():
+        photo_io.verify_photo(data, path)
+    return data
+
+
+def _caption(name: str, row: dict[str, Any]) -> Caption:
+    if not row["ok"]:
+        return Caption(name, error=f"{name}: the server could not decode the photo")
+    return Caption(name, row["caption"], float(row["log_prob"]), row["finished"])
+
+
+def _first_cause(error: BaseException) -> str:
+    while cause := error.__cause__ or error.__context__:
+        error = cause
+    return _one_line(str(error))
+
+
+def _error_text(reply: requests.Response) -> str:
+    try:
+        return _one_line(str(reply.json()["error"]))
+    except (ValueError, LookupError, TypeError):  # A proxy's page, or another program's.
+        return _one_line(reply.text or reply.reason)
+
+
+def _one_line(text: str) -> str:
+    return "".join(x if x.isprintable() else " " for x in text[:_ERROR_CHARACTERS]).strip()
