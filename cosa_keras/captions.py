@@ -12,7 +12,8 @@ Photos = PathLike | Iterable[PathLike]
 
 
 def names_of(photos: Photos) -> Iterator[str]:
-    return map(os.fspath, [photos] if isinstance(photos, str | os.PathLike) else photos)
+    several = [photos] if isinstance(photos, str | os.PathLike) else photos
+    return (os.fspath(photo) for photo in several)
 
 
 @dataclass(frozen=True)

@@ -18,9 +18,12 @@ from commands import shell
 from photo_files import enormous_png, saved, turned
 from zoo import tiny
 
-pytestmark = pytest.mark.skipif(
-    sys.platform != "linux" or not shutil.which("gcc"), reason="it needs Linux and gcc"
-)
+pytestmark = [
+    pytest.mark.full,
+    pytest.mark.skipif(
+        sys.platform != "linux" or not shutil.which("gcc"), reason="needs gcc on Linux"
+    ),
+]
 
 OF_SERVING = "2.20.0"  # The image in savedmodels/compose.yaml.
 LIBRARIES = ("libtensorflow_cc.so.2", "libtensorflow_framework.so.2")
@@ -31,11 +34,7 @@ MODELS = {
 }
 
 
-def full(*values):
-    return [pytest.param(value, marks=pytest.mark.full) for value in values]
-
-
-@pytest.fixture(scope="module", params=[tf.__version__, *full(OF_SERVING)])
+@pytest.fixture(scope="module", params=[tf.__version__, OF_SERVING])
 def program(request, tmp_path_factory):
     """The version of a TensorFlow, and `run_export.c` linked against its libraries."""
     folder, home = tmp_path_factory.mktemp("c"), Path(tf.__file__).parent
@@ -78,7 +77,7 @@ def exports(files, tmp_path_factory):
     return made
 
 
-@pytest.mark.parametrize("model", ["single", *full("ensemble", "siglip")])
+@pytest.mark.parametrize("model", MODELS)
 def test_it_gives_pythons_captions(program, exports, model, files):
     (version, runner), (folder, expected) = program, exports(model)
     graph = SavedModel.FromString((folder / "saved_model.pb").read_bytes()).meta_graphs[0]

@@ -60,7 +60,9 @@ def _fractions(explanation: Explanation, size: tuple[int, int]) -> np.ndarray:
             f"The features of {explanation.image} were imported without boxes, "
             "so there is nowhere to draw the attention."
         )
-    return np.clip(boxes / (size * 2) if boxes.max() > _LARGEST_FRACTION else boxes, 0, 1)
+    if boxes.max() > _LARGEST_FRACTION:
+        boxes = boxes / (size * 2)
+    return boxes.clip(0, 1)
 
 
 def _heat(cells: np.ndarray, size: tuple[int, int]) -> Image.Image:
