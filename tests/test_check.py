@@ -88,6 +88,7 @@ def test_one_photo_whose_rows_are_in_two_splits_is_a_leak(album):
     ]
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("kept", [0, 0.5, None])
 def test_a_photo_that_training_needs_stops_it_before_any_work(album, kept):
     data = album(("e.jpg", "a fox", "train"))
@@ -129,6 +130,7 @@ print({"keras", "tensorflow"} & set(sys.modules))
     assert python(code, album()).endswith("set()\n")
 
 
+@pytest.mark.full
 def test_one_to_forty_captions_a_photo_train(scenes, tmp_path):
     photos = sorted((scenes / "images").iterdir())[:40]
     rows = [(photo, f"shape {k}") for n, photo in enumerate(photos) for k in range(n + 1)]

@@ -15,7 +15,7 @@ def every_recipe(*quick):
     return [n if n in quick else pytest.param(n, marks=pytest.mark.full) for n in RECIPES]
 
 
-@pytest.fixture(scope="module", params=every_recipe("cosa", "sat-kvsa", "anet"))
+@pytest.fixture(scope="module", params=every_recipe("cosa", "sat-kvsa"))
 def name(request):
     return request.param
 
@@ -86,6 +86,7 @@ def test_fit_lowers_the_loss(name):
     assert log_probs(model, batch).sum() > 0.7 * before
 
 
+@pytest.mark.full
 def test_a_step_under_xla_equals_the_plain_one(name):
     # XLA draws other random numbers, so hard attention gets one region to draw.
     batch = make_batch(regions=(1, 1, 1) if name == "sat-hard" else (5, 2, 4))
@@ -138,6 +139,7 @@ def test_half_precision_trains_and_is_kept_by_the_keras_loader(recipe, precision
     np.testing.assert_array_equal(log_probs(reloaded, batch), log_probs(model, batch))
 
 
+@pytest.mark.full
 def test_dropout_and_scheduled_sampling_compile_under_xla():
     always = keras.optimizers.schedules.PolynomialDecay(0.5, 1, 0.5)
     model = compiled(tiny("cosa"), jit_compile=True, scheduled_sampling=always, label_smoothing=0.1)

@@ -13,6 +13,8 @@ from photo_files import turned
 from scene_scores import share_right
 from sheets import brightest_cell, tiles
 
+pytestmark = pytest.mark.full
+
 
 @pytest.fixture(scope="module")
 def captioner(demo):

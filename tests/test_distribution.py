@@ -75,6 +75,7 @@ def assert_same(file, alone, replicas):
     np.testing.assert_allclose(found["loss"], alone["loss"], rtol=0.02)
 
 
+@pytest.mark.full
 def test_two_devices_give_the_weights_of_one(scenes, alone, tmp_path):
     shell(sys.executable, SCRIPT, scenes, tmp_path, 2, tmp_path / "found.npz")
     assert_same(tmp_path / "found.npz", alone, replicas=2)

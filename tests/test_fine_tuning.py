@@ -29,6 +29,7 @@ def test_new_words_take_little_from_what_was_learnt(name):
     assert np.all(before - after < np.log1p(1 / len(old.vocabulary.words)))
 
 
+@pytest.mark.full
 def test_fine_tuning_learns_a_new_word_and_keeps_the_ids_of_the_old(run, scenes, tmp_path):
     text = (scenes / "dataset.json").read_text().replace('"raw": "', '"raw": "Behold ')
     data, flags = (

@@ -41,6 +41,7 @@ def test_a_step_and_a_search_are_one_graph_with_no_python_in_it():
         assert not found & HOST_OPS
 
 
+@pytest.mark.full
 def test_with_a_gpu_captioning_compiles_for_few_shapes_and_says_the_same(run, scenes, monkeypatch):
     photos = sorted((scenes / "images").iterdir())[:4]
     expected = Captioner(run).caption(photos)

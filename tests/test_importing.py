@@ -151,6 +151,7 @@ def test_features_of_the_same_width_are_refused_until_they_are_vouched_for(train
     cosa(*command, "--features", others, "--encoder", name)
 
 
+@pytest.mark.full
 def test_a_store_made_by_extract_serves_check_and_train(trained, tmp_path):
     flags = ["--encoder", "imported:mine", "--cache", tmp_path]
     assert cosa("extract", trained / "files", *flags).stdout == f"{tmp_path / 'imported-mine'}\n"
@@ -159,6 +160,7 @@ def test_a_store_made_by_extract_serves_check_and_train(trained, tmp_path):
     assert load_model(tmp_path / "run").encoder.name == "imported:mine"
 
 
+@pytest.mark.full
 def test_real_bottom_up_files_import_intact_and_train(real_data, tmp_path):
     files = sorted((real_data / "bottom_up" / "features").glob("*.npz"))
     store = imported(files, tmp_path)

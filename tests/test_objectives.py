@@ -84,6 +84,7 @@ def test_a_missing_or_needless_teacher_is_refused():
         tiny("sat-kv").compile(teacher=teacher())
 
 
+@pytest.mark.full
 def test_one_command_trains_the_teacher_and_then_the_student(scenes, tmp_path):
     def run(out, *changes, status=0):
         tiny_scenes = ("encoder=patches", "grid=3", "epochs=1", *changes)

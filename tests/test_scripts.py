@@ -12,6 +12,7 @@ from cosa_keras import load_data
 SCRIPTS = Path(__file__).parents[1] / "recipes" / "scripts"
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("script", ["whole_job.py", "own_cell.py"])
 def test_a_script_trains_captions_and_exports(script, scenes, tmp_path, capsys):
     runpy.run_path(SCRIPTS / script)["main"](str(scenes), str(tmp_path), "patches")

@@ -42,6 +42,7 @@ def ctrl_c():
     signal.signal(signal.SIGINT, before)
 
 
+@pytest.mark.full
 @pytest.mark.usefixtures("ctrl_c")
 def test_a_signal_saves_the_step_and_the_run_ends_as_an_unbroken_one(scenes, tmp_path, monkeypatch):
     whole, parts = tmp_path / "whole", tmp_path / "parts"
@@ -62,6 +63,7 @@ def test_a_signal_saves_the_step_and_the_run_ends_as_an_unbroken_one(scenes, tmp
     assert next(losses) == pytest.approx(next(losses), abs=1e-4)
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("step", [3, 5])
 def test_weights_that_are_lost_stop_the_run_and_replace_nothing(
     run, scenes, tmp_path, monkeypatch, step

@@ -68,6 +68,7 @@ def test_a_step_logs_its_words_and_its_unscaled_gradient(precision):
     assert logs["gradient_norm"] == pytest.approx([norm], rel=0.02)
 
 
+@pytest.mark.full
 def test_a_point_is_the_mean_of_its_own_steps(scenes, tmp_path, monkeypatch):
     monkeypatch.setattr("cosa_keras.training.watching.STEPS_A_POINT", 2)
     original, means = Curves.on_train_batch_end, []

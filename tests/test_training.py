@@ -56,6 +56,7 @@ def test_it_says_what_it_leaves_out_and_when_the_model_is_untrained(scenes, tmp_
     assert "untrained" in messages
 
 
+@pytest.mark.full
 def test_a_run_resumes_under_another_precision(run, scenes, tmp_path):
     copy = shutil.copytree(run, tmp_path / "run")
     train(scenes, copy, "epochs=3", "precision=mixed_float16")
