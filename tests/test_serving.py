@@ -137,6 +137,16 @@ def test_a_photo_that_the_server_refuses_fails_alone(stub, photos):
     assert "could not decode" in bad.error
 
 
+def test_a_failure_loses_nothing_that_had_come(stub, photos, tmp_path):
+    row = {"caption": "a dog", "log_prob": -1, "finished": True, "ok": True}
+    stub.troubles += [(200, {"predictions": [row] * 7}), (400, {"error": "Out of luck"})]
+    (empty := tmp_path / "empty.jpg").touch()
+    shown = cosa("caption", empty, *photos, *photos, "--server", stub.url, status=2)
+    assert shown.stdout.count("\ta dog\n") == 7
+    assert "Out of luck" in shown.stderr
+    assert f"{empty}: empty file" in shown.stderr
+
+
 def test_mistakes_get_one_message(stub, photos, run):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
@@ -144,6 +154,7 @@ def test_mistakes_get_one_message(stub, photos, run):
         assert "refused" in mistake("caption", photos[0], "--server", down, "--retries", 0)
     for flags, message in [
         (["--server", "ftp://127.0.0.1"], "is not a server's URL"),
+        (["--server", "127.0..1:8501"], "is not a server's URL"),
         (["--server", "127.0.0.1:port"], "is not a server's URL"),
         (["--server", stub.url, "--beam", 2, "--model", run], "fixed by `cosa export`"),
         (["--server", stub.url, "--timeout", "nan"], "must be above 0"),

@@ -43,19 +43,24 @@ def caption(photos: tuple[Path, ...], server: str | None, as_json: bool, **more:
         raise CosaError("--batch-size, --timeout and --retries are for --server.")
     method = _by_model(**more) if server is None else _by_server(server, asking, _given(more))
     errors = []
-    each = asking.get("batch_size", _PHOTOS_A_PRINT)
-    for start in range(0, len(files), each):
-        for result in method(files[start : start + each]):
+    try:
+        for result in method(files):
+            _print(result, as_json)
             if result.error:
                 errors.append(result.error)
-            if as_json:
-                keys = ("error",) if result.error else ("caption", "log_prob", "finished")
-                click.echo(json.dumps({key: asdict(result)[key] for key in ("image", *keys)}))
-            elif not result.error:
-                click.echo(f"{click.format_filename(result.image)}\t{result.caption}")
+    except CosaError as failure:
+        raise CosaError("\n  ".join([str(failure), *errors])) from failure
     if errors:
         count = f"{len(errors)} of {len(files)} photos could not be captioned:"
         raise CosaError("\n  ".join([count, *errors]))
+
+
+def _print(result: "Caption", as_json: bool) -> None:
+    if as_json:
+        keys = ("error",) if result.error else ("caption", "log_prob", "finished")
+        click.echo(json.dumps({key: asdict(result)[key] for key in ("image", *keys)}))
+    elif not result.error:
+        click.echo(f"{click.format_filename(result.image)}\t{result.caption}")
 
 
 def _by_model(
@@ -78,9 +83,15 @@ def _by_model(
         captioner = type(captioner)(
             captioner.model, captioner.encoder, **decoding | {"beam": n_best}
         )
-    return lambda files: chain.from_iterable(
-        captioner.sample(files, **drawing) if drawing else captioner.n_best(files, n_best or 1)
-    )
+
+    def results(files: list[Path]) -> Iterable["Caption"]:
+        for start in range(0, len(files), _PHOTOS_A_PRINT):
+            few = files[start : start + _PHOTOS_A_PRINT]
+            yield from chain.from_iterable(
+                captioner.sample(few, **drawing) if drawing else captioner.n_best(few, n_best or 1)
+            )
+
+    return results
 
 
 def _by_server(url: str, asking: dict[str, Any], others: dict[str, Any]) -> Method:
@@ -92,7 +103,7 @@ def _by_server(url: str, asking: dict[str, Any], others: dict[str, Any]) -> Meth
             f"--server can't go with {', '.join(flags[name] for name in others)}: "
             "the model and its search are fixed by `cosa export`."
         )
-    return CaptionClient(url, **asking).caption
+    return CaptionClient(url, **asking).stream
 
 
 def _given(values: dict[str, Any]) -> dict[str, Any]:

@@ -55,17 +55,17 @@ class CaptionClient:
 
     def caption(self, photos: Photos) -> list[Caption]:
         """As `Captioner.caption`. A failure of the server raises `CosaError`, with its message."""
-        results: list[Caption] = []
+        return list(self.stream(photos))
+
+    def stream(self, photos: Photos) -> Iterator[Caption]:
+        """As `caption`, but a request's results come at once, so a later failure loses none."""
         with requests.Session() as session:
             session.mount(f"{urlsplit(self._url).scheme}://", HTTPAdapter(max_retries=self._retry))
             for batch in self._batches(photos):
                 good = [(name, data) for name, data in batch if isinstance(data, bytes)]
                 answers = iter(self._predict(session, good) if good else ())
-                results += [
-                    next(answers) if isinstance(data, bytes) else Caption(name, error=data)
-                    for name, data in batch
-                ]
-        return results
+                for name, data in batch:
+                    yield next(answers) if isinstance(data, bytes) else Caption(name, error=data)
 
     def _batches(self, photos: Photos) -> Iterator[list[tuple[str, bytes | str]]]:
         """Each photo's name, with its bytes or what is wrong with it."""
@@ -106,6 +106,7 @@ def _predict_url(url: str) -> str:
         parts = urlsplit(url if "://" in url else f"http://{url}")
         if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
             raise ValueError
+        parts.hostname.encode("idna")  # Raises for an empty or overlong part.
     except ValueError:
         raise CosaError(f"{url!r} is not a server's URL, such as http://localhost:8501.") from None
     path = parts.path.rstrip("/").removesuffix(":predict")
