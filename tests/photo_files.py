@@ -5,7 +5,7 @@ import struct
 import zlib
 
 import numpy as np
-from PIL import Image
+from PIL import Image, PngImagePlugin
 
 # How a camera stores an upright picture under each EXIF orientation.
 STORED = {
@@ -31,6 +31,18 @@ def turned(pixels, kind, orientation, endian=">"):
     exif.endian = endian
     exif[0x010F], exif[0x0112] = "Camera", orientation
     return saved(STORED[orientation](pixels), kind, exif=exif)
+
+
+def turned_by_xmp(pixels, kind, orientation, form='<x tiff:Orientation="{}"/>'):
+    text, chunks = form.format(orientation), PngImagePlugin.PngInfo()
+    chunks.add_itxt("XML:com.adobe.xmp", text)
+    return saved(STORED[orientation](pixels), kind, xmp=text.encode(), pnginfo=chunks)
+
+
+def with_exif_last(png):
+    start = png.index(b"eXIf") - 4
+    end = start + 12 + int.from_bytes(png[start : start + 4])
+    return png[:start] + png[end:-12] + png[start:end] + png[-12:]
 
 
 def enormous_png():

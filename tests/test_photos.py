@@ -9,7 +9,7 @@ from cosa_keras.vision.graph_photos import decode_batch
 from cosa_keras.vision.photo_files import find_photos
 from cosa_keras.vision.photos import PhotoError, decode_photo
 
-from photo_files import STORED, enormous_png, saved, turned
+from photo_files import STORED, enormous_png, saved, turned, turned_by_xmp, with_exif_last
 
 # Six flat blocks: no turn or flip leaves it the same, and lossy formats keep it.
 BLOCKS = [[(255, 0, 0), (0, 255, 0), (0, 0, 255)], [(255, 255, 0), (0, 0, 0), (255, 255, 255)]]
@@ -83,6 +83,20 @@ def test_the_graph_gives_pillows_pixels_on_jpeg_and_png():
     for number, file in enumerate(files):
         expected = ENCODER.resize(decode_photo(file, "x"))
         np.testing.assert_allclose(photos[number], expected, atol=1, err_msg=f"file {number}")
+
+
+def test_both_decoders_find_an_orientation_wherever_programs_write_it():
+    noise = np.random.default_rng(0).integers(0, 8, (320, 480, 3), "uint8")
+    large = PICTURE.repeat(10, 0).repeat(10, 1) ^ noise
+    files = [
+        *[with_exif_last(turned(pixels, "PNG", 6)) for pixels in (PICTURE, large)],
+        *[turned_by_xmp(PICTURE, kind, n) for kind in ("JPEG", "PNG") for n in (1, 3, 8)],
+        turned_by_xmp(PICTURE, "JPEG", 6, "<tiff:Orientation>{}</tiff:Orientation>"),
+    ]
+    assert len(files[1]) > 2**17
+    for file, photo in zip(files, in_graph(files)[0], strict=True):
+        for found in (photo, ENCODER.resize(decode_photo(file, "x"))):
+            assert np.abs(np.int32(found) - np.int32(ENCODER.resize(PICTURE))).mean() < 20
 
 
 BAD = {

@@ -7,7 +7,7 @@ import tensorflow as tf
 from cosa_keras import limits
 from cosa_keras.vision.photos import JPEG_MAGIC, PNG_MAGIC
 
-_HEADER_BYTES = 2**17  # An EXIF block is at most 64 KiB, and comes near the start.
+_EDGE_BYTES = 2**17  # An EXIF block is at most 64 KiB.
 _ORIENTATION_TAG = 0x0112
 
 
@@ -84,9 +84,24 @@ def _on_white(rgba: tf.Tensor) -> tf.Tensor:
 
 
 def _orientation(data: tf.Tensor) -> tf.Tensor:
-    """The EXIF orientation, 1 to 8, or 0 where there is none."""
-    head = tf.io.decode_raw(tf.strings.substr(data, 0, _HEADER_BYTES), tf.uint8)
-    head = tf.pad(tf.cast(head, tf.int64), [[0, 8]])
+    """1 to 8, or 0 where there is none. Metadata is near the start, or in a PNG near either end."""
+    length = tf.strings.length(data)
+    tail = tf.maximum(length - _EDGE_BYTES, tf.minimum(length, _EDGE_BYTES))
+    edges = tf.strings.substr(data, 0, _EDGE_BYTES) + tf.strings.substr(
+        data, tail, tf.where(_starts_with(data, PNG_MAGIC), _EDGE_BYTES, 0)
+    )
+    exif = _exif_orientation(edges)
+    return tf.where(exif > 0, exif, _xmp_orientation(edges))
+
+
+def _xmp_orientation(data: tf.Tensor) -> tf.Tensor:
+    rest = tf.strings.split(data, "tiff:Orientation", maxsplit=1)[-1]
+    forms = [[f'="{n}'.encode(), f">{n}<".encode()] for n in range(9)]
+    return tf.argmax(tf.cast(tf.reduce_any(tf.strings.substr(rest, 0, 3) == forms, 1), tf.int32))
+
+
+def _exif_orientation(data: tf.Tensor) -> tf.Tensor:
+    head = tf.pad(tf.cast(tf.io.decode_raw(data, tf.uint8), tf.int64), [[0, 8]])
     # EXIF is a TIFF directory, after one marker in JPEG and another in PNG.
     markers = [marker + order for marker in (b"if\0\0", b"eXIf") for order in (b"II", b"MM")]
     windows = sum(head[n : n - 6] * 256 ** (5 - n) for n in range(6))
