@@ -1,6 +1,7 @@
 """What a run logs."""
 
 import shutil
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from tensorboard.plugins.hparams.metadata import parse_session_start_info_plugin
 
 from cosa_keras import load_data
 from cosa_keras.training.board import Board
+from cosa_keras.training.run_folder import Progress
 from cosa_keras.training.watching import Curves
 
 from commands import history, train
@@ -63,26 +65,37 @@ def test_a_step_logs_its_words_and_its_unscaled_gradient(precision):
     batch = make_batch(lengths=(3, 5, 1, 4))
     gradients = gradients_of(compiled(tiny("base", "cell.dropout=0")), batch)
     logs = fit(compiled(tiny("base", "cell.dropout=0", f"precision={precision}")), batch, 1)
-    assert logs["words"] == [13]
+    assert (logs["photos"], logs["words"]) == ([len(batch["mask"])], [13])
     norm = np.sqrt(sum(np.sum(x**2) for x in gradients))
     assert logs["gradient_norm"] == pytest.approx([norm], rel=0.02)
 
 
-@pytest.mark.full
-def test_a_point_is_the_mean_of_its_own_steps(scenes, tmp_path, monkeypatch):
+def test_a_point_is_the_mean_of_its_own_steps_also_after_a_short_batch(tmp_path, monkeypatch):
     monkeypatch.setattr("cosa_keras.training.watching.STEPS_A_POINT", 2)
-    original, means = Curves.on_train_batch_end, []
+    photos, words, losses = np.array([[8, 8, 8, 8, 1], [90, 60, 70, 99, 7], [5, 4, 3, 3, 1]])
+    writer = tf.summary.create_file_writer(str(tmp_path / "logs"))
+    curves = Curves(Board(writer, progress := Progress(), 5))
+    curves.set_model(SimpleNamespace(optimizer=SimpleNamespace(learning_rate=1)))
+    curves.set_params({"steps": 5})
+    curves.on_epoch_begin(0)
+    for step in range(5):
+        progress.step = done = step + 1
+        logs = {
+            name: np.average(losses[:done], weights=weights[:done])
+            for name, weights in {"loss": photos, "word_loss": words}.items()
+        }
+        curves.on_train_batch_begin(step)
+        curves.on_train_batch_end(
+            step, logs | {"photos": photos[step], "words": words[step], "gradient_norm": 1}
+        )
+    writer.close()
+    assert dict(curve(tmp_path, "loss/loss")) == pytest.approx({2: 4.5, 4: 3, 5: 1})
+    assert dict(curve(tmp_path, "loss/word_loss")) == pytest.approx({2: 4.6, 4: 3, 5: 1})
 
-    def noting(self, batch, logs):
-        means.append(logs["loss"])
-        original(self, batch, logs)
 
-    monkeypatch.setattr(Curves, "on_train_batch_end", noting)
+@pytest.mark.full
+def test_a_run_logs_its_loss_scale_and_a_trace(scenes, tmp_path):
     train(scenes, tmp_path, "epochs=1", "precision=mixed_float16", "trace_steps=2")
-    steps, points = zip(*curve(tmp_path, "loss/loss"), strict=True)
-    assert steps == (2, 4, 5)
-    assert points[0] == pytest.approx(means[1])
-    assert np.dot(points, (2, 2, 1)) / 5 == pytest.approx(means[-1])
     assert np.log2(curve(tmp_path, "optimizer/loss_scale")[0][1]) in range(1, 16)
     assert len(list(tmp_path.glob("logs/plugins/profile/*/*.xplane.pb"))) == 1
 

@@ -174,10 +174,14 @@ class CaptionModel(ReplicatedModel, Decoder):
         # The replicas' losses are summed.
         return sum((z / replica_count() for z in self.losses), objective.loss(x, y_pred))
 
-    def _words_trained(self, batch: Tensors, terms: Tensors) -> Tensor:
-        """With their end tokens: the references, or in self-critical training the samples."""
-        words = (terms if self._policy else batch)["words"]
-        return ops.sum(ops.cast(ops.not_equal(words, PAD), "float32"))
+    def _amounts_trained(self, batch: Tensors, terms: Tensors) -> Tensors:
+        """`words` count end tokens, of the references or in self-critical training the samples."""
+        if self._policy:
+            photos, words = ops.sum(terms["counts"]) / self._policy.samples, terms["words"]
+        else:
+            photos, words = ops.shape(batch["mask"])[0], batch["words"]
+        real = ops.cast(ops.not_equal(words, PAD), "float32")
+        return {"photos": ops.cast(photos, "float32"), "words": ops.sum(real)}
 
     def stepper(self, features: Tensor, mask: Tensor, copies: int = 1) -> Stepper:
         rows = ops.arange(ops.shape(features)[0] * copies, dtype="int32") // copies

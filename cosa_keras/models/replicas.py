@@ -13,7 +13,8 @@ _ON_TENSORFLOW = keras.backend.backend() == "tensorflow"
 if _ON_TENSORFLOW:
     import tensorflow as tf
 
-STEP_LOGS = ("gradient_norm", "words")  # Of the last step. The others are the epoch's means so far.
+# These logs are of the last step. The others are the epoch's means so far.
+STEP_LOGS = ("gradient_norm", "photos", "words")
 
 
 def replica_count() -> int:
@@ -60,7 +61,7 @@ class ReplicatedModel(keras.Model):
                 self.optimizer.build(self.trainable_variables)
 
     def train_step(self, *args: Any) -> Any:
-        """Keras's step, which also logs its own `words`, and `gradient_norm` before clipping.
+        """Keras's step, which also logs its `photos`, `words` and unclipped `gradient_norm`.
 
         Keras clips a replica's gradient, and tests it for overflow, before it sums them all. So
         they are summed first. One replica then brings the sum, and the others zero times it,
@@ -73,8 +74,9 @@ class ReplicatedModel(keras.Model):
             terms = self(batch, training=True)
             loss = self.compute_loss(batch, y, terms, sample_weight, training=True)
             scaled = self.optimizer.scale_loss(loss)
+        amounts = sum_over_replicas(self._amounts_trained(batch, terms))
         (tracker,) = (metric for metric in self.metrics if metric.name == "loss")
-        tracker.update_state(loss * replica_count(), ops.shape(batch["mask"])[0])
+        tracker.update_state(loss * replica_count(), amounts["photos"])
         pairs = zip(
             tape.gradient(scaled, self.trainable_weights), self.trainable_weights, strict=True
         )
@@ -89,11 +91,12 @@ class ReplicatedModel(keras.Model):
         if not self.optimizer.built:  # For all weights, also those that this loss leaves alone.
             self.optimizer.build(self.trainable_weights)
         self.optimizer.apply(gradients, weights)
-        words = sum_over_replicas(self._words_trained(batch, terms))
         logs = self.compute_metrics(batch, y, terms, sample_weight)
-        return logs | self._reducible({"gradient_norm": norm, "words": words})
+        return logs | self._reducible({"gradient_norm": norm, **amounts})
 
-    def _words_trained(self, batch: dict[str, Tensor], terms: dict[str, Tensor]) -> Tensor:
+    def _amounts_trained(
+        self, batch: dict[str, Tensor], terms: dict[str, Tensor]
+    ) -> dict[str, Tensor]:
         raise NotImplementedError
 
     def compute_metrics(self, *args: Any, **kwargs: Any) -> dict[str, Tensor]:

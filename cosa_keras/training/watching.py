@@ -31,7 +31,8 @@ class Curves(keras.callbacks.Callback):
         self.board = board
 
     def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
-        self.logged, self.sums = 0, dict[str, float]()
+        self.amounts = {"photos": 0.0, "words": 0.0}
+        self.logged: dict[str, tuple[float, float]] = {}
         self.recent: list[tuple[float, float, float]] = []
 
     def on_train_batch_begin(self, batch: int, logs: Any = None) -> None:
@@ -40,17 +41,24 @@ class Curves(keras.callbacks.Callback):
     def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
         board, done = self.board, batch + 1
         self.recent.append((logs["gradient_norm"], logs["words"], time.monotonic() - self.started))
+        self.amounts = {name: x + logs[name] for name, x in self.amounts.items()}
         if board.progress.step % STEPS_A_POINT and done < self.params["steps"]:
             return
-        # Keras gives the means of the epoch so far, and their change gives those of these steps.
-        sums = {name: done * x for name, x in logs.items() if name not in STEP_LOGS}
-        group = "self_critical" if board.progress.self_critical else "loss"
-        points = {
-            f"{group}/{name}": (total - self.sums.get(name, 0.0)) / (done - self.logged)
-            for name, total in sums.items()
-        }
-        board.scalars(points | self._speed_and_optimizer(), board.progress.steps(board.steps))
-        self.logged, self.sums, self.recent = done, sums, []
+        points = self._recent_means(logs) | self._speed_and_optimizer()
+        board.scalars(points, board.progress.steps(board.steps))
+        self.recent = []
+
+    def _recent_means(self, logs: dict[str, float]) -> dict[str, float]:
+        """Keras gives the means of the epoch so far, and their change gives these steps' own."""
+        group = "self_critical" if self.board.progress.self_critical else "loss"
+        points = {}
+        for name in logs.keys() - STEP_LOGS:
+            # The parts of the cross-entropy loss are means over words, and the rest over photos.
+            amount = self.amounts["words" if group == "loss" and name != "loss" else "photos"]
+            total, before = self.logged.get(name, (0.0, 0.0))
+            points[f"{group}/{name}"] = (amount * logs[name] - total) / (amount - before)
+            self.logged[name] = amount * logs[name], amount
+        return points
 
     def _speed_and_optimizer(self) -> dict[str, float]:
         optimizer = self.model.optimizer
