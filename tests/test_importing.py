@@ -39,6 +39,15 @@ def test_every_layout_gives_its_values_and_boxes(tmp_path, layout):
         np.testing.assert_allclose(store.boxes(str(key)), fractions, atol=2**-11)
 
 
+def test_a_grid_has_its_cells_as_boxes(tmp_path):
+    (files := tmp_path / "files").mkdir()
+    np.save(files / "grid.npy", np.ones((2, 4, 8)))
+    np.save(files / "batch.npy", np.ones((1, 4, 8)))
+    store = imported(files, tmp_path / "cache")
+    assert store.boxes("grid")[[1, 7]].tolist() == [[0.25, 0, 0.5, 0.5], [0.75, 0.5, 1, 1]]
+    assert np.isnan(store.boxes("batch")).all()
+
+
 @pytest.mark.parametrize(
     "keys",
     [(58350, 9), ("COCO_val2014_000000058350.jpg", "b.png"), ("COCO_val2014_000000058350", "b")],

@@ -12,7 +12,7 @@ import tensorflow as tf
 from cosa_keras.errors import CosaError
 from cosa_keras.vision.identity import EncoderIdentity
 from cosa_keras.vision.photos import PhotoError, read_photo
-from cosa_keras.vision.regions import Regions
+from cosa_keras.vision.regions import Regions, grid_boxes
 
 BATCH_SIZE = 8
 PATCH_SIZE = 8
@@ -74,9 +74,8 @@ class Encoder(ABC):
         """The regions of [batch, grid, grid, width], row by row."""
         grid = self.identity.grid
         features = tf.reshape(cells, (-1, grid**2, self.identity.width))
-        top, left = np.divmod(np.arange(grid**2), grid)
-        boxes = np.stack([x / grid for x in (left, top, left + 1, top + 1)], axis=-1)
-        each = tf.tile(tf.constant(boxes[None], tf.float32), (tf.shape(cells)[0], 1, 1))
+        boxes = tf.constant(grid_boxes(grid, grid)[None], tf.float32)
+        each = tf.tile(boxes, (tf.shape(cells)[0], 1, 1))
         return features, tf.ones(tf.shape(features)[:2], tf.bool), each
 
 

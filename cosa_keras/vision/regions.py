@@ -13,6 +13,12 @@ class Regions(NamedTuple):
     boxes: np.ndarray
 
 
+def grid_boxes(rows: int, columns: int) -> np.ndarray:
+    """The cells of a grid over the whole photo, row by row."""
+    top, left = np.divmod(np.arange(rows * columns), columns)
+    return np.stack([left, top, left + 1, top + 1], axis=-1) / ((columns, rows) * 2)
+
+
 def padded(rows: Sequence[np.ndarray], most: int) -> tuple[np.ndarray, np.ndarray]:
     """Several photos' features as [batch, regions, width], and their mask [batch, regions].
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cosa_keras import limits
-from cosa_keras.vision.regions import Regions
+from cosa_keras.vision.regions import Regions, grid_boxes
 
 FEATURES = ("features", "feat", "feats", "x", "image_features", "att_feats", "arr_0")
 BOXES = ("boxes", "bbox", "bboxes", "box", "image_bb")
@@ -59,6 +59,9 @@ def entry(
         real = len(values) if count is None or count.size != 1 else int(np.asarray(count).item())
         if not 1 <= real <= len(values):
             raise ValueError(f"{real} regions are counted, and {len(values)} are there")
+        grid = [side for side in features.shape[:-1] if side > 1]
+        if boxes is None and len(grid) == 2:
+            boxes = grid_boxes(*grid)
         return Entry(key, Regions(values[:real], _boxes(boxes, len(values), size)[:real]), where)
     except ValueError as error:
         return Unreadable(f"{where}: {error}")
