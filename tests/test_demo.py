@@ -42,5 +42,6 @@ def test_the_map_of_a_things_colour_is_drawn_on_it(captioner, tmp_path, place, s
     explanation = captioner.explain(photo)
     save_explanation(explanation, tmp_path / "sheet.png")
     word = explanation.words.index("green")
-    _, beta = tiles(Image.open(tmp_path / "sheet.png"), size)[2 * word : 2 * word + 2]
+    alpha, beta = tiles(Image.open(tmp_path / "sheet.png"), size)[2 * word : 2 * word + 2]
+    assert brightest_cell(alpha, upright, grid=3) == explanation.attention[word].argmax()
     assert brightest_cell(beta, upright, grid=3) == place

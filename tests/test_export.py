@@ -13,7 +13,7 @@ from tensorflow_serving.apis.prediction_log_pb2 import PredictionLog
 
 from cosa_keras import Captioner, export, extract, load_data, load_encoder, load_model
 
-from commands import cosa, mistake, python
+from commands import cosa, history, mistake, python
 from photo_files import enormous_png, saved, turned
 
 
@@ -131,14 +131,11 @@ def test_each_signature_has_a_warm_up_request_that_runs(exported, served):
     assert warmed == {"serving_default", "attention", "features", "features_attention"}
 
 
-def test_the_card_describes_the_model_and_its_signatures(exported, served):
+def test_the_card_describes_the_model_and_its_signatures(exported, served, run):
     card = json.loads((exported / "assets.extra" / "card.json").read_text())
     (model,) = card["models"]
-    assert (model["cell"], model["settings"]["units"], model["training_steps"] % 5) == (
-        "CoSACell",
-        16,
-        0,
-    )
+    assert (model["cell"], model["settings"]["units"]) == ("CoSACell", 16)
+    assert model["training_steps"] == 5 * history(run)["best_epoch"]
     assert (card["format"], card["encoder"]["name"], card["decoding"]["beam"]) == (1, "patches", 3)
     for name, graph in served.items():
         described = card["signatures"][name]
@@ -147,15 +144,24 @@ def test_the_card_describes_the_model_and_its_signatures(exported, served):
         assert {x["shape"][0] for side in described.values() for x in side.values()} == {None}
 
 
-@pytest.mark.parametrize("calls", [48, pytest.param(1000, marks=pytest.mark.full)])
-def test_eight_threads_get_the_answers_of_one(served, photos, calls):
+def assert_threads_agree(signature, photos, calls):
     files = [*(photo.read_bytes() for photo in photos), b"broken"]
 
     def call(number):
-        found = served["serving_default"](tf.constant(files[number % len(files) :][:2]))
+        found = signature(tf.constant(files[number % len(files) :][:2]))
         return {name: x.numpy().tolist() for name, x in found.items()}
 
     alone = [call(number) for number in range(len(files))]
     with ThreadPoolExecutor(8) as threads:
         together = list(threads.map(call, range(calls)))
     assert together == [alone[number % len(files)] for number in range(calls)]
+
+
+def test_eight_threads_get_the_answers_of_one(served, photos):
+    assert_threads_agree(served["serving_default"], photos, 48)
+
+
+@pytest.mark.full
+def test_they_do_over_a_thousand_calls_to_the_demos_model(demo, photos):
+    model = tf.saved_model.load(str(demo / "export" / "1"))
+    assert_threads_agree(model.signatures["serving_default"], photos, 1000)
