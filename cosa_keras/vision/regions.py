@@ -16,7 +16,7 @@ class Regions(NamedTuple):
 def grid_boxes(rows: int, columns: int) -> np.ndarray:
     """The cells of a grid over the whole photo, row by row."""
     top, left = np.divmod(np.arange(rows * columns), columns)
-    return np.stack([left, top, left + 1, top + 1], axis=-1) / ((columns, rows) * 2)
+    return np.stack([left / columns, top / rows, (left + 1) / columns, (top + 1) / rows], axis=-1)
 
 
 def padded(rows: Sequence[np.ndarray], most: int) -> tuple[np.ndarray, np.ndarray]:
