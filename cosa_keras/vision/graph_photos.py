@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+import numpy as np
 import tensorflow as tf
 
 from cosa_keras import limits
@@ -16,14 +17,15 @@ def decode_batch(
 ) -> tuple[tf.Tensor, tf.Tensor]:
     """Resized photos [batch, size, size, 3], and `ok` [batch]. A bad file's photo is black.
 
-    A dataset is the one place in a graph where an op's error can be caught.
+    A dataset is the one place in a graph where an op's error can be caught. It decodes one
+    photo at a time to bound memory, where tf.data may by default decode one for each core.
     """
     count = tf.size(files, tf.int64)
     decoded = (
         tf.data.Dataset.from_tensor_slices(files)
         .enumerate()
         .filter(lambda _, data: _is_acceptable(data))
-        .map(lambda row, data: (row, resize(_decode(data))))
+        .map(lambda row, data: (row, resize(_decode(data))), synchronous=True)
         .ignore_errors()
     )
     spare = tf.data.Dataset.from_tensors((count, tf.zeros((size, size, 3), tf.uint8)))
@@ -113,7 +115,8 @@ def _exif_orientation(data: tf.Tensor) -> tf.Tensor:
         places = tf.minimum(
             (start + at)[..., None] + list(range(length)), tf.size(head, tf.int64) - 1
         )
-        scales = tf.constant([256**n for n in range(length)], tf.int64)
+        # In NumPy: a reversing slice of a short tensor stops Grappler from fusing the graph's ops.
+        scales = 256 ** np.arange(length, dtype="int64")
         return tf.reduce_sum(
             tf.gather(head, places) * tf.where(big_endian, scales[::-1], scales), -1
         )
