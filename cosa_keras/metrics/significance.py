@@ -19,6 +19,10 @@ class Resampling(NamedTuple):
 
     def bootstrap(self, statistics: np.ndarray) -> np.ndarray:
         """The scores of test sets drawn from this one with replacement, [draws, scores]."""
+        return from_sums(self.sums(statistics))
+
+    def sums(self, statistics: np.ndarray) -> np.ndarray:
+        """The sum of each drawn test set's rows."""
         chance, images = np.random.default_rng(self.seed), len(statistics)
         times = (
             [
@@ -27,7 +31,7 @@ class Resampling(NamedTuple):
             ]
             for n in self._chunks()
         )
-        return from_sums(np.concatenate([np.array(x, float) @ statistics for x in times]))
+        return np.concatenate([np.array(x, float) @ statistics for x in times])
 
     def interval(self, drawn: np.ndarray) -> np.ndarray:
         """Percentiles of `bootstrap`, or of the difference of two: [scores, 2]."""

@@ -1,0 +1,70 @@
+"""`python -m study`."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import click
+
+from cosa_keras.errors import CosaError
+from cosa_keras.files import write_text
+from study.findings import Findings
+from study.plot import save_plot
+from study.records import Results
+from study.rows import ROWS, SPLITS
+from study.running import Runner
+from study.tables import page
+
+_PATH = click.Path(path_type=Path)
+_data = click.argument("data", type=click.Path(exists=True, path_type=Path))
+_results = click.option("--results", type=_PATH, default="results/study", help="The kept files.")
+
+
+@contextmanager
+def _mistakes() -> Iterator[None]:
+    try:
+        yield
+    except CosaError as error:
+        raise click.UsageError(str(error)) from None
+
+
+@click.group(context_settings={"show_default": True})
+def main() -> None:
+    """Measure the papers' claims. DATA is Flickr8k's folder."""
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("study").setLevel(logging.INFO)
+
+
+@main.command()
+@_data
+@_results
+@click.option("--runs", type=_PATH, default="runs/study", help="The rows' run folders.")
+@click.option("--row", "rows", type=click.Choice(list(ROWS)), multiple=True, help="Only these.")
+@click.option("--set", "changes", multiple=True, help="A recipe's key=value, for every row.")
+@_mistakes()
+def run(
+    data: Path, results: Path, runs: Path, rows: tuple[str, ...], changes: tuple[str, ...]
+) -> None:
+    """Train and caption every row that has no results. It resumes."""
+    Runner(data, runs, Results(results), changes).finish(rows or ROWS)
+
+
+@main.command()
+@_data
+@_results
+@click.option("--meteor/--no-meteor", default=True, help="METEOR needs Java.")
+@_mistakes()
+def report(data: Path, results: Path, meteor: bool) -> None:
+    """Write the tables and the plot beside the results."""
+    kept = Results(results)
+    if not any(map(kept.has, ROWS)):
+        raise CosaError(f"{results} has no finished row.")
+    findings = {split: Findings(kept, data, split, meteor) for split in SPLITS}
+    write_text(results / "README.md", page(findings, kept))
+    save_plot(findings, results / "gains.png")
+    click.echo(f"Wrote README.md and gains.png in {results}")
+
+
+if __name__ == "__main__":
+    main()
