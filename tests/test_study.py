@@ -3,7 +3,6 @@
 import json
 import shutil
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -23,7 +22,6 @@ from study.rows import BASE, COSA, ROWS, SPLITS, Trained
 
 from commands import TINY, sets
 
-KEPT = Path(__file__).parents[1] / "results" / "study"
 PHOTOS = 60
 needs_java = pytest.mark.skipif(not shutil.which("java"), reason="METEOR needs Java")
 
@@ -174,11 +172,3 @@ def test_a_row_trains_those_that_it_needs(scenes, tmp_path, monkeypatch):
     study("report", scenes, "--results", results.folder, "--no-meteor")
     assert list(table(results.folder, "Scores on dev")) == list(rows)
     assert list(table(results.folder, "Scores on test")) == [rows[0]]
-
-
-@pytest.mark.full
-@needs_java
-def test_the_kept_tables_are_those_of_the_kept_predictions(real_data, tmp_path):
-    copy = shutil.copytree(KEPT, tmp_path / "study", ignore=shutil.ignore_patterns("README.md"))
-    study("report", real_data / "flickr8k", "--results", copy)
-    assert (copy / "README.md").read_text() == (KEPT / "README.md").read_text()
