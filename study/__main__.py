@@ -7,6 +7,8 @@ from pathlib import Path
 
 import click
 
+from cosa_keras.cli.options import PATH
+from cosa_keras.data.loading import load_data
 from cosa_keras.errors import CosaError
 from cosa_keras.files import write_text
 from study.findings import Findings
@@ -16,9 +18,8 @@ from study.rows import ROWS, SPLITS
 from study.running import Runner
 from study.tables import page
 
-_PATH = click.Path(path_type=Path)
 _data = click.argument("data", type=click.Path(exists=True, path_type=Path))
-_results = click.option("--results", type=_PATH, default="results/study", help="The kept files.")
+_results = click.option("--results", type=PATH, default="results/study", help="The kept files.")
 
 
 @contextmanager
@@ -39,7 +40,7 @@ def main() -> None:
 @main.command()
 @_data
 @_results
-@click.option("--runs", type=_PATH, default="runs/study", help="The rows' run folders.")
+@click.option("--runs", type=PATH, default="runs/study", help="The rows' run folders.")
 @click.option("--row", "rows", type=click.Choice(list(ROWS)), multiple=True, help="Only these.")
 @click.option("--set", "changes", multiple=True, help="A recipe's key=value, for every row.")
 @_mistakes()
@@ -60,7 +61,8 @@ def report(data: Path, results: Path, meteor: bool) -> None:
     kept = Results(results)
     if not any(map(kept.has, ROWS)):
         raise CosaError(f"{results} has no finished row.")
-    findings = {split: Findings(kept, data, split, meteor) for split in SPLITS}
+    dataset = load_data(data)
+    findings = {split: Findings(kept, dataset, split, meteor) for split in SPLITS}
     write_text(results / "README.md", page(findings, kept))
     save_plot(findings, results / "gains.png")
     click.echo(f"Wrote README.md and gains.png in {results}")

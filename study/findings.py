@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cosa_keras.data.loading import load_data
+from cosa_keras.data.dataset import Dataset
 from cosa_keras.data.results import read_results
 from cosa_keras.errors import CosaError
 from cosa_keras.metrics.scores import NAMES, Scored, from_sums
@@ -34,9 +34,8 @@ class Gain(NamedTuple):
 class Findings:
     """`scores[row][metric]` holds the score, then those of draws that all rows share."""
 
-    def __init__(self, results: Results, data: Path, split: str, with_meteor: bool) -> None:
-        examples = load_data(data).split(split)
-        references = {str(example.id): example.captions for example in examples}
+    def __init__(self, results: Results, data: Dataset, split: str, with_meteor: bool) -> None:
+        references = {str(example.id): example.captions for example in data.split(split)}
         names = [name for name, row in ROWS.items() if split in row.splits and results.has(name)]
         systems = [_scored(results.predictions(name, split), references) for name in names]
         self.scores = {

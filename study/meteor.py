@@ -1,6 +1,5 @@
 """METEOR 1.5 of resampled images. It is no mean over images, so that takes its raw counts."""
 
-import shutil
 import subprocess
 from collections.abc import Sequence
 from importlib.resources import files
@@ -8,6 +7,7 @@ from importlib.resources import files
 import numpy as np
 
 from cosa_keras.errors import CosaError
+from cosa_keras.metrics.java import require_java
 from cosa_keras.metrics.scores import Scored
 
 # Denkowski and Lavie (2014), for English. The stages are exact, stem, synonym and paraphrase.
@@ -25,8 +25,7 @@ _LENGTHS, _FUNCTION_WORDS, _STAGES, _CHUNKS, _MATCHED = (
 
 def meteor_counts(systems: Sequence[Scored]) -> list[np.ndarray]:
     """For each system, a row an image. All share one start of Java, which is slow."""
-    if not shutil.which("java"):
-        raise CosaError("METEOR needs Java, and there is no `java` on the PATH.")
+    require_java("METEOR")
     lines = [
         " ||| ".join(["SCORE", *(" ".join(text).replace("|", "") for text in [*theirs, ours])])
         for scored in systems

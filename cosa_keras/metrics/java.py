@@ -16,10 +16,14 @@ from cosa_keras.metrics.scores import Scored
 _SHOWN_LINES = 8
 
 
-def java_score(name: str, scored: Scored, timeout: float) -> tuple[float, list[float]]:
-    """`METEOR` or `SPICE` times 100: of all images, and of each."""
+def require_java(name: str) -> None:
     if not shutil.which("java"):
         raise CosaError(f"{name} needs Java, and there is no `java` on the PATH.")
+
+
+def java_score(name: str, scored: Scored, timeout: float) -> tuple[float, list[float]]:
+    """`METEOR` or `SPICE` times 100: of all images, and of each."""
+    require_java(name)
     texts = {
         "captions": [" ".join(tokens) for tokens in scored.ours],
         "references": [[" ".join(tokens) for tokens in image] for image in scored.theirs],
