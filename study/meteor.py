@@ -10,6 +10,7 @@ from cosa_keras.errors import CosaError
 from cosa_keras.metrics.java import require_java
 from cosa_keras.metrics.scores import Scored
 
+_SECONDS = 1800
 # Denkowski and Lavie (2014), for English. The stages are exact, stem, synonym and paraphrase.
 _ALPHA, _BETA, _GAMMA, _DELTA = 0.85, 0.2, 0.6, 0.75
 _STAGE_WEIGHTS = np.array([1.0, 0.6, 0.8, 0.6])
@@ -34,7 +35,12 @@ def meteor_counts(systems: Sequence[Scored]) -> list[np.ndarray]:
     jar = files("pycocoevalcap.meteor") / "meteor-1.5.jar"
     command = ["java", "-Xmx2G", "-jar", str(jar), "-", "-", "-stdio", "-l", "en", "-norm"]
     text = "\n".join(lines) + "\n"
-    done = subprocess.run(command, input=text, capture_output=True, encoding="utf-8", check=False)
+    try:
+        done = subprocess.run(
+            command, input=text, capture_output=True, encoding="utf-8", timeout=_SECONDS
+        )
+    except subprocess.TimeoutExpired:
+        raise CosaError(f"METEOR did not finish in {_SECONDS} s. See --no-meteor.") from None
     if done.returncode:
         raise CosaError(f"METEOR failed: {done.stderr.strip()}")
     counts = np.loadtxt(done.stdout.splitlines())

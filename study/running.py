@@ -3,8 +3,8 @@
 import logging
 import subprocess
 import sys
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from benchmarks.measuring import processor
@@ -24,6 +24,7 @@ class Runner:
     runs: Path
     results: Results
     changes: Sequence[str] = ()
+    _finished: set[str] = field(default_factory=set, init=False)
 
     def finish(self, names: Iterable[str]) -> None:
         for name in names:
@@ -44,17 +45,19 @@ class Runner:
         """`train` resumes a run, and does nothing to a finished one."""
         row, run = ROWS[name], self.runs / name
         assert isinstance(row, Trained)
-        flags = self._flags(row)
-        if row.origin:
-            flags += ["--from", str(self._trained(row.origin))]
-        if row.teacher:
-            flags += ["--set", f"teacher={self._trained(row.teacher)}"]
-        log.info("Row %s", name)
-        _cosa("train", row.recipe, "--data", self.data, "--out", run, *flags)
+        if name not in self._finished:
+            arguments = self._arguments(row, self._trained)
+            log.info("Row %s", name)
+            _cosa(*arguments, "--data", self.data, "--out", run)
+            self._finished.add(name)
         return run
 
-    def _flags(self, row: Trained) -> list[str]:
-        return [part for change in (*self.changes, *row.settings) for part in ("--set", change)]
+    def _arguments(self, row: Trained, model_of: Callable[[str], object]) -> list[str]:
+        changes = [*self.changes, *row.settings]
+        if row.teacher:
+            changes.append(f"teacher={model_of(row.teacher)}")
+        origin = ["--from", str(model_of(row.origin))] if row.origin else []
+        return ["train", row.recipe, *(x for change in changes for x in ("--set", change)), *origin]
 
     def _record(self, row: Trained | Ensemble, runs: list[Path]) -> Record:
         from cosa_keras.models.loading import load_model
@@ -62,12 +65,9 @@ class Runner:
         weights = sum(load_model(run).count_params() for run in runs)
         if isinstance(row, Ensemble):
             return Record(method=f"cosa evaluate {' '.join(row.members)}", weights=weights)
-        method = ["cosa train", row.recipe, *self._flags(row)]
-        method += [f"--from {row.origin}"] * bool(row.origin)
-        method += [f"--set teacher={row.teacher}"] * bool(row.teacher)
         epochs = read_json(runs[0] / "history.json")["history"]
         return Record(
-            method=" ".join(method),
+            method=" ".join(["cosa", *self._arguments(row, str)]),
             weights=weights,
             seconds=round(sum(epoch["seconds"] for epoch in epochs)),
             processor=processor(),
