@@ -170,6 +170,15 @@ def test_the_association_encoder_passes_its_mask_on():
     np.testing.assert_allclose(mean[1], each[1, :2].mean(0), atol=1e-5)
 
 
+def test_a_word_past_the_vocabulary_is_not_read_from_another_row():
+    layer = layers.HybridAttention(vocabulary_size=4, k=2)
+    regions, hidden, alpha = np.ones((2, 2, 3), "f"), np.ones((2, 3), "f"), np.full((2, 2), 0.5)
+    if keras.backend.backend() != "tensorflow":
+        pytest.skip("JAX checks no index")
+    with pytest.raises(Exception, match=r"4 is not in \[0, 4\)"):
+        layer(regions, hidden, alpha, words=np.array([4, 1]))
+
+
 def test_the_memory_is_carried_from_call_to_call():
     layer, x = new("StaticDynamicMemory"), sample((5,))
     layer(x["regions"], x["hidden"])

@@ -3,7 +3,7 @@
 import numpy as np
 from keras import ops
 
-from cosa_keras.layers.mixture import Mixture, Word
+from cosa_keras.layers.mixture import Mixture, Word, pick
 from cosa_keras.layers.numerics import Tensor, take_rows, weighted_sum
 
 _SMALLEST = float(np.finfo("float32").tiny)
@@ -31,10 +31,6 @@ class WordTable:
 
     def choose(self, rows: Tensor, ids: Tensor) -> Word:
         """`take_rows(words, rows).choose(ids)`, without moving the logits."""
-        _, components, vocabulary = self._words.logits.shape
-        heads = ops.expand_dims(rows, 1) * components + ops.arange(components, dtype="int32")
-        places = heads * vocabulary + ops.expand_dims(ids, 1)
-        logits = ops.take(ops.reshape(self._words.logits, (-1,)), places, axis=0)
         log_weights, normalisers = take_rows((self._words.log_weights, self._normalisers), rows)
-        each = logits - normalisers
+        each = pick(self._words.logits, rows, ids) - normalisers
         return Word(ids, ops.logsumexp(log_weights + each, axis=-1), each)

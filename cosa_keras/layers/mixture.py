@@ -16,6 +16,14 @@ class Word(NamedTuple):
     component_log_probs: Tensor
 
 
+def pick(table: Tensor, rows: Tensor, ids: Tensor) -> Tensor:
+    """`table[rows, :, ids]`, of [batch, components, vocabulary]."""
+    _, components, vocabulary = table.shape
+    heads = ops.expand_dims(rows, 1) * components + ops.arange(components, dtype="int32")
+    places = heads * vocabulary + ops.expand_dims(ids, 1)
+    return ops.take(ops.reshape(table, (-1,)), places, axis=0)
+
+
 class Mixture(NamedTuple):
     """P(y) = sum_c exp(log_weights_c) softmax(logits_c)_y.
 
@@ -38,13 +46,11 @@ class Mixture(NamedTuple):
 
     def choose(self, ids: Tensor) -> Word:
         """Evaluate each component at one word a row, and mix only those values."""
-        _, components, vocabulary = self.logits.shape
-        flat = -ops.sparse_categorical_crossentropy(
-            ops.reshape(ops.tile(ops.expand_dims(ids, 1), (1, components)), (-1,)),
-            ops.reshape(self.logits, (-1, vocabulary)),
-            from_logits=True,
-        )
-        each = ops.reshape(flat, ops.shape(self.log_weights))
+        # `take_along_axis` needs static shapes under XLA, and a fused cross-entropy is slower.
+        rows = ops.arange(ops.shape(ids)[0], dtype="int32")
+        # Looked up, so that an id past the vocabulary fails and does not read the next row.
+        known = ops.take(ops.arange(self.logits.shape[-1], dtype="int32"), ids, axis=0)
+        each = pick(ops.log_softmax(self.logits, axis=-1), rows, known)
         return Word(ids, ops.logsumexp(self.log_weights + each, axis=-1), each)
 
     def uniform_loss(self) -> Tensor:
