@@ -74,6 +74,21 @@ def test_the_mean_gradient_is_that_of_the_expected_reward(baseline, drop):
     assert np.mean(terms["reward"]) == pytest.approx(100 * float(expected_reward), rel=0.03)
 
 
+def test_a_temperature_sharpens_the_whole_mixture():
+    model, batch = critical(tiny("cosa", "cell.dropout=0"), samples=4000, temperature=0.5)
+    cell = scramble(model).cell
+    started = cell.start(*tensors([batch["features"], batch["mask"]]))
+    words = cell.predict(*started, tf.fill([3], START), None).words
+    powers = np.exp(array(words.logits))
+    parts = powers / powers.sum(-1, keepdims=True)
+    plain = np.einsum("bc,bcv->bv", np.exp(array(words.log_weights)), parts)
+    expected = plain**2 / np.sum(plain**2, -1, keepdims=True)
+    assert np.abs(expected - plain).max() > 0.1
+    firsts = array(model(tensors(batch), training=True)["words"])[:, 0].reshape(3, -1)
+    found = [np.bincount(x.astype(int), minlength=plain.shape[1]) / 4000 for x in firsts]
+    np.testing.assert_allclose(found, expected, atol=0.025)
+
+
 def test_what_is_logged_is_true_of_the_samples():
     model, batch = critical(tiny("cosa"), samples=30)
     terms = {name: array(x) for name, x in model(tensors(batch), training=True).items()}
@@ -96,16 +111,17 @@ def test_every_model_raises_its_reward(name):
 
 @pytest.mark.full
 @pytest.mark.parametrize(
-    ("precision", "xla", "baseline"),
+    ("precision", "xla", "baseline", "temperature"),
     [
-        ("mixed_float16", False, "greedy"),
-        ("mixed_bfloat16", True, "mean"),
-        ("float32", True, "greedy"),
+        ("mixed_float16", False, "greedy", 0.5),
+        ("mixed_bfloat16", True, "mean", 0.5),
+        ("float32", True, "greedy", 1.0),
     ],
 )
-def test_it_learns_in_half_precision_and_under_xla(precision, xla, baseline):
+def test_it_learns_in_half_precision_and_under_xla(precision, xla, baseline, temperature):
     model = tiny("cosa", "cell.dropout=0.1", f"precision={precision}")
-    rewards = fit(*critical(model, jit_compile=xla, samples=16, baseline=baseline), 50)["reward"]
+    settings = {"samples": 16, "baseline": baseline, "temperature": temperature}
+    rewards = fit(*critical(model, jit_compile=xla, **settings), 50)["reward"]
     assert np.mean(rewards[-5:]) > 1.5 * np.mean(rewards[:5])
 
 
@@ -121,5 +137,7 @@ def test_the_table_is_not_saved_and_mistakes_are_named(tmp_path):
         model(tensors(batch), training=True)
     with pytest.raises(CosaError, match="`samples` must be a whole number of at least 2"):
         SelfCritical(DATA, samples=1)
+    with pytest.raises(CosaError, match="`temperature` must be above 0"):
+        SelfCritical(DATA, temperature=0)
     with pytest.raises(CosaError, match="are for cross-entropy"):
         model.compile(self_critical=SelfCritical(DATA), label_smoothing=0.1)

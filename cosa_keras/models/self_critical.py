@@ -11,7 +11,7 @@ from keras import ops
 from cosa_keras.cells.cell import Cell, Readout, Tensors
 from cosa_keras.decoding.search import Found
 from cosa_keras.errors import CosaError
-from cosa_keras.layers.checks import check_count
+from cosa_keras.layers.checks import check_count, check_number
 from cosa_keras.layers.mixture import Word
 from cosa_keras.layers.numerics import Tensor, take_rows
 from cosa_keras.layers.randomness import Seed
@@ -39,12 +39,15 @@ class SelfCritical:
         samples: Captions drawn for each image.
         baseline: What a sample's reward must beat: the `mean` of the image's other samples, or
             that of its `greedy` caption, which takes one more pass.
+        temperature: Samples are drawn from log-probabilities divided by it. Below 1 they are
+            nearer to what search finds; only at 1 is the gradient that of the expected reward.
     """
 
     data: Iterable[Captioned]
     _: KW_ONLY
     samples: int = 5
     baseline: Literal["mean", "greedy"] = "mean"
+    temperature: float = 1.0
 
     def __post_init__(self) -> None:
         if self.baseline not in ("mean", "greedy"):
@@ -52,6 +55,8 @@ class SelfCritical:
                 f"`baseline` must be 'mean' or 'greedy'. Received: baseline={self.baseline!r}."
             )
         check_count("samples", self.samples, least=2 if self.baseline == "mean" else 1)
+        if check_number("temperature", self.temperature) == 0:
+            raise CosaError("`temperature` must be above 0. Received: temperature=0.")
 
 
 class PolicyGradient:
@@ -67,6 +72,7 @@ class PolicyGradient:
     ) -> None:
         self.cell, self.length, self.greedy = cell, length, greedy
         self.samples, self.baseline = settings.samples, settings.baseline
+        self.temperature = settings.temperature
         self.table = RewardTable(vocabulary, [x.captions for x in settings.data if x.captions])
         self.reward = Reward(self.table)
         self.drop_finished = False
@@ -88,7 +94,9 @@ class PolicyGradient:
             drawn = readout.notes.get("choice_log_prob", 0.0)
             return {"words": ops.cast(word.ids, "float32"), "log_probs": word.log_prob + drawn}
 
-        trace = roll_out(self.cell, batch, image, self.length, record, seed, self.drop_finished)
+        trace = roll_out(
+            self.cell, batch, image, self.length, record, seed, self.drop_finished, self.temperature
+        )
         words, real = ops.cast(ops.stop_gradient(trace["words"]), "int32"), trace["real"]
         references = batch["references"], batch["reference_norms"]
         reward = self.reward(words, real, *take_rows(references, image))

@@ -7,9 +7,10 @@ import keras
 from keras import ops
 
 from cosa_keras.cells.cell import Cell, Readout, Tensors
+from cosa_keras.decoding.word_table import WordTable
 from cosa_keras.layers.mixture import Mixture, Word
 from cosa_keras.layers.numerics import Tensor, fill, take_rows
-from cosa_keras.layers.randomness import Seed, fold, uniform
+from cosa_keras.layers.randomness import Seed, categorical, fold, uniform
 from cosa_keras.models.loop import scan
 from cosa_keras.text.vocabulary import END, PAD, START
 
@@ -70,7 +71,11 @@ def unroll(
 
     def prefix(nest: Any, going: Tensor) -> Any:
         count = ops.sum(ops.cast(going, "int32"))
-        return keras.tree.map_structure(lambda x: x[:count], nest)
+
+        def first_rows(x: Tensor) -> Tensor:  # `x[:count]` has a far slower gradient.
+            return ops.slice(x, (0,) * len(x.shape), (count, *ops.shape(x)[1:]))
+
+        return keras.tree.map_structure(first_rows, nest)
 
     length = ops.shape(references)[0]
     narrow = prefix if drop_finished else None
@@ -88,11 +93,15 @@ def roll_out(
     record: Recorder,
     seed: Tensor,
     drop_finished: bool,
+    temperature: float,
 ) -> Tensors:
     """As `unroll`, along a sample for each of `image`. `real` marks the words, with any end."""
 
     def turn(t: Tensor, rows: Tensor, words: Mixture, seed: Seed) -> _Turn:
-        word = words.choose(words.sample(seed))
+        if temperature == 1:
+            word = words.choose(words.sample(seed))
+        else:  # A mixture's components can't be sharpened one by one.
+            word = words.choose(categorical(WordTable(words).log_probs / temperature, seed))
         return _Turn(word, word, ops.not_equal(word.ids, END))
 
     def gather(nest: Any, going: Tensor) -> Any:

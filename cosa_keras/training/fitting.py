@@ -106,8 +106,8 @@ class Fitting:
 
     def _enter_self_critical(self, untrained: bool) -> None:
         stage, run, progress = self.recipe.self_critical, self.run, self.progress
-        settings = SelfCritical(self.training.data, samples=stage.samples, baseline=stage.baseline)
-        self._compile(stage, self_critical=settings)
+        drawing = stage.model_dump(include={"samples", "baseline", "temperature"})
+        self._compile(stage, self_critical=SelfCritical(self.training.data, **drawing))
         if progress.self_critical:
             run.restore(self.model)
             return

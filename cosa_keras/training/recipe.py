@@ -37,6 +37,7 @@ class SecondStage(Section):
     lr_decay: Decay = Decay()
     samples: Annotated[int, Field(ge=1, le=1024)] = 5
     baseline: Literal["mean", "greedy"] = "mean"
+    temperature: Positive = 1.0
 
     @model_validator(mode="after")
     def _others_exist(self) -> Self:

@@ -7,3 +7,4 @@ batch_size: 10
 lr: 2e-3
 lr_decay: {factor: 0.8, epochs: 1}
 beam: 3
+self_critical: {lr: 2e-4, temperature: 0.5}

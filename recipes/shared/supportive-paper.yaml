@@ -9,3 +9,4 @@ batch_size: 100
 lr: 1e-3
 lr_decay: {factor: 1.0}
 beam: 1
+self_critical: {lr: 1e-4, temperature: 1}
