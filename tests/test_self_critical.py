@@ -34,15 +34,21 @@ def flat(gradients):
 
 
 @pytest.mark.parametrize(
-    ("baseline", "drop"), [("mean", True), pytest.param("greedy", False, marks=pytest.mark.full)]
+    ("baseline", "drop", "temperature"),
+    [
+        ("mean", True, 1.0),
+        ("mean", True, 0.5),
+        pytest.param("greedy", False, 1.0, marks=pytest.mark.full),
+    ],
 )
-def test_the_mean_gradient_is_that_of_the_expected_reward(baseline, drop):
+def test_the_mean_gradient_is_that_of_the_expected_reward(baseline, drop, temperature):
     vocabulary, length = Vocabulary(["a", "b"]), 3
     data = [SimpleNamespace(captions=c) for c in (("a b", "a"), ("b", "b b"))]
     cell = CoSACell(len(vocabulary), 4, k=2, dropout=0)
     model = scramble(CaptionModel(cell, vocabulary, ENCODER, Decoding(1, length)))
     cell.ham.classifier.bias.assign(np.array([-2, -2, 1, -2, 1, 1]))
-    model, batch = critical(model, data, jit_compile=not drop, baseline=baseline, samples=20_000)
+    settings = {"baseline": baseline, "samples": 20_000, "temperature": temperature}
+    model, batch = critical(model, data, jit_compile=not drop, **settings)
     corpus = [[[4, 5, END], [4, END]], [[5, END], [5, 5, END]]]
     everything = {
         words[: words.index(END) + 1] if END in words else words
@@ -58,7 +64,9 @@ def test_the_mean_gradient_is_that_of_the_expected_reward(baseline, drop):
             readout = cell.predict(constants, state, previous, None)
             previous = tf.constant([(*words, 0, 0)[t] for _, words in pairs])
             word = readout.words.choose(previous)
-            log_prob += word.log_prob * [float(t < len(words)) for _, words in pairs]
+            policy = tf.nn.log_softmax(readout.words.log_probs() / temperature)
+            drawn = tf.gather(policy, previous, batch_dims=1)
+            log_prob += drawn * [float(t < len(words)) for _, words in pairs]
             state = cell.advance(constants, readout, word)
         expected_reward = tf.reduce_sum(tf.exp(log_prob) * rewards) / 2
     assert np.exp(log_prob).sum() == pytest.approx(2, abs=1e-4)
@@ -72,21 +80,6 @@ def test_the_mean_gradient_is_that_of_the_expected_reward(baseline, drop):
     # One estimate is about 4% off, so an unbiased mean of ten is about 1.3% off.
     assert np.linalg.norm(np.mean(estimates, axis=0) - exact) < 0.025 * np.linalg.norm(exact)
     assert np.mean(terms["reward"]) == pytest.approx(100 * float(expected_reward), rel=0.03)
-
-
-def test_a_temperature_sharpens_the_whole_mixture():
-    model, batch = critical(tiny("cosa", "cell.dropout=0"), samples=4000, temperature=0.5)
-    cell = scramble(model).cell
-    started = cell.start(*tensors([batch["features"], batch["mask"]]))
-    words = cell.predict(*started, tf.fill([3], START), None).words
-    powers = np.exp(array(words.logits))
-    parts = powers / powers.sum(-1, keepdims=True)
-    plain = np.einsum("bc,bcv->bv", np.exp(array(words.log_weights)), parts)
-    expected = plain**2 / np.sum(plain**2, -1, keepdims=True)
-    assert np.abs(expected - plain).max() > 0.1
-    firsts = array(model(tensors(batch), training=True)["words"])[:, 0].reshape(3, -1)
-    found = [np.bincount(x.astype(int), minlength=plain.shape[1]) / 4000 for x in firsts]
-    np.testing.assert_allclose(found, expected, atol=0.025)
 
 
 def test_what_is_logged_is_true_of_the_samples():

@@ -18,7 +18,7 @@ class WordTable:
 
     def __init__(self, words: Mixture) -> None:
         self._words = words
-        peaks = ops.max(words.logits, axis=-1, keepdims=True)
+        peaks = ops.max(ops.stop_gradient(words.logits), axis=-1, keepdims=True)
         powers = ops.exp(words.logits - peaks)
         sums = ops.sum(powers, axis=-1)
         self._normalisers = peaks[..., 0] + ops.log(sums)

@@ -39,8 +39,8 @@ class SelfCritical:
         samples: Captions drawn for each image.
         baseline: What a sample's reward must beat: the `mean` of the image's other samples, or
             that of its `greedy` caption, which takes one more pass.
-        temperature: Samples are drawn from log-probabilities divided by it. Below 1 they are
-            nearer to what search finds; only at 1 is the gradient that of the expected reward.
+        temperature: The policy is the softmax of the log-probabilities divided by it. Below 1,
+            its samples are nearer to what search finds.
     """
 
     data: Iterable[Captioned]

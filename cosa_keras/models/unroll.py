@@ -10,7 +10,7 @@ from cosa_keras.cells.cell import Cell, Readout, Tensors
 from cosa_keras.decoding.word_table import WordTable
 from cosa_keras.layers.mixture import Mixture, Word
 from cosa_keras.layers.numerics import Tensor, fill, take_rows
-from cosa_keras.layers.randomness import Seed, categorical, fold, uniform
+from cosa_keras.layers.randomness import Seed, fold, uniform
 from cosa_keras.models.loop import scan
 from cosa_keras.text.vocabulary import END, PAD, START
 
@@ -95,14 +95,21 @@ def roll_out(
     drop_finished: bool,
     temperature: float,
 ) -> Tensors:
-    """As `unroll`, along a sample for each of `image`. `real` marks the words, with any end."""
+    """As `unroll`, along a sample for each of `image`. `real` marks the words, with any end.
+
+    `record` gets a word's probability at the `temperature`. The cell goes on with the model's
+    own, as it does in search.
+    """
 
     def turn(t: Tensor, rows: Tensor, words: Mixture, seed: Seed) -> _Turn:
         if temperature == 1:
-            word = words.choose(words.sample(seed))
+            drawn = word = words.choose(words.sample(seed))
         else:  # A mixture's components can't be sharpened one by one.
-            word = words.choose(categorical(WordTable(words).log_probs / temperature, seed))
-        return _Turn(word, word, ops.not_equal(word.ids, END))
+            table = WordTable(words)
+            tempered = Mixture.single(table.log_probs / temperature)
+            drawn = tempered.choose(tempered.sample(seed))
+            word = table.choose(ops.arange(ops.shape(rows)[0], dtype="int32"), drawn.ids)
+        return _Turn(drawn, word, ops.not_equal(word.ids, END))
 
     def gather(nest: Any, going: Tensor) -> Any:
         return take_rows(nest, ops.nonzero(going)[0])
