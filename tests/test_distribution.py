@@ -120,6 +120,7 @@ def test_workers_train_a_teacher_and_then_its_student_in_both_stages(scenes, tmp
                 tmp_path,
                 "epochs=2",
                 "self_critical.epochs=1",
+                "self_critical.average_epochs=0.5",
                 "batch_size=13",
                 "encoder=patches",
                 recipe="sat-kvsa",
@@ -140,7 +141,9 @@ def test_workers_with_other_settings_are_refused(scenes, tmp_path):
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("changes", [["cell.type=sat-hard"], ["precision=mixed_float16"]], ids=str)
+@pytest.mark.parametrize(
+    "changes", [["cell.type=sat-hard"], ["precision=mixed_float16", "average_epochs=1"]], ids=str
+)
 def test_a_run_on_two_devices_goes_on_with_one(scenes, tmp_path, changes):
     changes = ["encoder=patches", *changes]
     arguments = training(scenes, tmp_path, *changes, "epochs=1", recipe="sat")[2:]

@@ -19,7 +19,7 @@ from cosa_keras.training.run_folder import RunFolder
 
 from commands import TINY, cosa, history, sets, state, train
 
-STAGES = ("epochs=1", "self_critical.epochs=1", "cell.dropout=0.3")
+STAGES = ("epochs=1", "self_critical.epochs=1", "cell.dropout=0.3", "average_epochs=1")
 
 
 def at_step(monkeypatch, place, action):

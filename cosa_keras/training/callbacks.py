@@ -14,6 +14,7 @@ from cosa_keras.errors import CosaError
 from cosa_keras.metrics.scores import score
 from cosa_keras.models.replicas import STEP_LOGS
 from cosa_keras.progress import progress_bar
+from cosa_keras.training.averaging import averaged
 from cosa_keras.training.interrupts import Interruption
 from cosa_keras.training.run_folder import Progress, RunFolder
 
@@ -70,7 +71,8 @@ class Validation(keras.callbacks.Callback):
         self.captioner, self.features = captioner, features
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
-        logs.update(self.scores())
+        with averaged(self.model):
+            logs.update(self.scores())
 
     def scores(self) -> dict[str, float]:
         captions = [result.caption for result in self.captioner.caption_features(self.features)]
@@ -116,7 +118,8 @@ class Checkpoint(keras.callbacks.Callback):
         progress.history.append({name: float(value) for name, value in logs.items()})
         if progress.best_score is None or latest >= progress.best_score:
             progress.best_epoch, progress.best_score = epoch + 1, latest
-            self.run.save_model(self.model)
+            with averaged(self.model):
+                self.run.save_model(self.model)
         self.run.save_state(self.model, progress)
         scored = "" if latest is None else f", validation CIDEr-D {latest:.1f}"
         if "reward" in logs:

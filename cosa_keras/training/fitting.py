@@ -15,6 +15,7 @@ from cosa_keras.data.pipeline import batches
 from cosa_keras.models.caption_model import CaptionModel
 from cosa_keras.models.loading import load_model
 from cosa_keras.models.self_critical import SelfCritical
+from cosa_keras.training.averaging import KeepTrained, optimizer_settings
 from cosa_keras.training.board import opened_board
 from cosa_keras.training.callbacks import SCORE, Checkpoint, EpochProgress, Validation
 from cosa_keras.training.distribution import Team
@@ -132,8 +133,11 @@ class Fitting:
         rate = keras.optimizers.schedules.ExponentialDecay(
             stage.lr, decay.epochs * self.steps, decay.factor, staircase=True
         )
+        average = optimizer_settings(stage.average_epochs * self.steps)
         with self.team.strategy.scope():
-            optimizer = keras.optimizers.Adam(rate, global_clipnorm=self.recipe.clip_norm)
+            optimizer = keras.optimizers.Adam(
+                rate, global_clipnorm=self.recipe.clip_norm, **average
+            )
             self.model.compile(optimizer, **options)
             if not self.model.optimizer.built:  # So that a checkpoint can fill it.
                 self.model.optimizer.build(self.model.trainable_variables)
@@ -155,7 +159,7 @@ class Fitting:
             initial_epoch=epochs.start,
             epochs=epochs.stop,
             steps_per_epoch=self.steps - done,
-            callbacks=callbacks,
+            callbacks=[*callbacks, KeepTrained()],
             shuffle=False,
             verbose=0,
         )

@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt, 
 FORMAT_VERSION = 1
 
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+NonNegative = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 Share = Annotated[float, Field(ge=0, lt=1)]
 
 
@@ -35,6 +36,7 @@ class SecondStage(Section):
     epochs: NonNegativeInt = 0
     lr: Positive = 1e-4
     lr_decay: Decay = Decay()
+    average_epochs: NonNegative = 0.0
     samples: Annotated[int, Field(ge=1, le=1024)] = 5
     baseline: Literal["mean", "greedy"] = "mean"
     temperature: Positive = 1.0
@@ -62,11 +64,12 @@ class Recipe(Section):
     batch_size: PositiveInt = 10
     lr: Positive = 1e-3
     lr_decay: Decay = Decay()
+    average_epochs: NonNegative = 0.0
     clip_norm: Positive = 5.0
     label_smoothing: Share = 0.0
     scheduled_sampling: Sampling = Sampling()
     self_critical: SecondStage = SecondStage()
-    checkpoint_minutes: Annotated[float, Field(ge=0, allow_inf_nan=False)] = 3.0
+    checkpoint_minutes: NonNegative = 3.0
     trace_steps: Annotated[int, Field(ge=0, le=100)] = 0
     precision: Literal["auto", "float32", "mixed_float16", "mixed_bfloat16"] = "auto"
     seed: Annotated[int, Field(ge=0, lt=2**31 - 1)] = 0
