@@ -35,7 +35,7 @@ BASE = ("base", "base-seed-1", "base-seed-2")
 COSA = ("cosa", "cosa-seed-1", "cosa-seed-2")
 SEEDS = (BASE, COSA)
 
-_SECOND_STAGE = ("epochs=0", "self_critical.epochs=10")
+_SECOND_STAGE = ("epochs=0", "self_critical.epochs=3")
 _PLAIN = (
     *("updown", "base-sdm", "base-ham", "base-ham-refine", "updown-cosa", "sat-hard", "sat-kv"),
     *("anet", "anet-no-residual", "anet-no-residual-shortcut"),
