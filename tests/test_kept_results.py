@@ -1,0 +1,53 @@
+"""The study's kept predictions bear out its tables."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+from pycocoevalcap.bleu.bleu import Bleu
+from pycocoevalcap.cider.cider import Cider
+from pycocoevalcap.tokenizer.ptbtokenizer import PTBTokenizer
+
+from cosa_keras import load_data
+from study.__main__ import main
+from study.findings import Findings
+from study.records import Results
+from study.rows import SPLITS
+
+KEPT = Path(__file__).parent.parent / "results" / "study"
+
+pytestmark = [
+    pytest.mark.full,
+    pytest.mark.skipif(not shutil.which("java"), reason="METEOR and the tokenizer need Java"),
+]
+
+
+def official_tokens(captions):
+    entries = {key: [{"caption": text} for text in texts] for key, texts in captions.items()}
+    return PTBTokenizer().tokenize(entries)
+
+
+def test_the_tables_are_those_of_the_kept_predictions(real_data, tmp_path):
+    copy = shutil.copytree(KEPT, tmp_path / "study", ignore=shutil.ignore_patterns("README.md"))
+    arguments = ["report", str(real_data / "flickr8k"), "--results", str(copy)]
+    CliRunner().invoke(main, arguments, catch_exceptions=False)
+    assert (copy / "README.md").read_text() == (KEPT / "README.md").read_text()
+
+
+@pytest.mark.parametrize("split", SPLITS)
+def test_every_row_has_the_official_scores(real_data, split):
+    data, results = load_data(real_data / "flickr8k"), Results(KEPT)
+    references = official_tokens({example.id: example.captions for example in data.split(split)})
+    found = Findings(results, data, split, with_meteor=False)
+    assert found.scores
+    for row in found.scores:
+        entries = json.loads(results.predictions(row, split).read_text())
+        said = official_tokens({entry["image_id"]: [entry["caption"]] for entry in entries})
+        official = {
+            "BLEU-4": Bleu().compute_score(references, said, verbose=0)[0][3],
+            "CIDEr-D": Cider().compute_score(references, said)[0],
+        }
+        for metric, value in official.items():
+            assert found.score(row, metric).value == pytest.approx(100 * value, abs=0.01)
