@@ -5,6 +5,7 @@ import socket
 import subprocess
 import sys
 from contextlib import ExitStack
+from functools import partial
 
 import numpy as np
 from click.testing import CliRunner
@@ -14,10 +15,13 @@ from cosa_keras.cli.main import main
 TINY = ("cell.units=16", "min_count=1", "batch_size=8", "precision=float32")
 
 
-def cosa(*arguments, status=0):
-    result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+def invoke(program, *arguments, status=0):
+    result = CliRunner().invoke(program, list(map(str, arguments)), catch_exceptions=False)
     assert result.exit_code == status, result.output
     return result
+
+
+cosa = partial(invoke, main)
 
 
 def mistake(*arguments):

@@ -2,14 +2,12 @@
 
 import json
 import os
-import shutil
 import sys
 
 import pytest
 
 from commands import cosa, score_files
-
-needs_java = pytest.mark.skipif(not shutil.which("java"), reason="METEOR needs Java")
+from official import needs_java
 
 
 @pytest.fixture

@@ -5,10 +5,8 @@ import shutil
 from pathlib import Path
 
 import pytest
-from click.testing import CliRunner
 from pycocoevalcap.bleu.bleu import Bleu
 from pycocoevalcap.cider.cider import Cider
-from pycocoevalcap.tokenizer.ptbtokenizer import PTBTokenizer
 
 from cosa_keras import load_data
 from study.__main__ import main
@@ -16,23 +14,17 @@ from study.findings import Findings
 from study.records import Results
 from study.rows import SPLITS
 
+from commands import invoke
+from official import needs_java, official_tokens
+
 KEPT = Path(__file__).parent.parent / "results" / "study"
 
-pytestmark = [
-    pytest.mark.full,
-    pytest.mark.skipif(not shutil.which("java"), reason="METEOR and the tokenizer need Java"),
-]
-
-
-def official_tokens(captions):
-    entries = {key: [{"caption": text} for text in texts] for key, texts in captions.items()}
-    return PTBTokenizer().tokenize(entries)
+pytestmark = [pytest.mark.full, needs_java]
 
 
 def test_the_tables_are_those_of_the_kept_predictions(real_data, tmp_path):
     copy = shutil.copytree(KEPT, tmp_path / "study", ignore=shutil.ignore_patterns("README.md"))
-    arguments = ["report", str(real_data / "flickr8k"), "--results", str(copy)]
-    CliRunner().invoke(main, arguments, catch_exceptions=False)
+    invoke(main, "report", real_data / "flickr8k", "--results", copy)
     assert (copy / "README.md").read_text() == (KEPT / "README.md").read_text()
 
 

@@ -2,18 +2,17 @@
 
 import json
 import random
-import shutil
 
 import pytest
 from pycocoevalcap.bleu.bleu import Bleu
 from pycocoevalcap.cider.cider import Cider
 from pycocoevalcap.rouge.rouge import Rouge
-from pycocoevalcap.tokenizer.ptbtokenizer import PTBTokenizer
 
 from cosa_keras import CosaError, score
 from cosa_keras.metrics.ptb import ptb_tokens
 
 from commands import cosa, mistake, score_files
+from official import needs_java, official_tokens
 
 TOKENS = [
     ("A dog runs .", "a dog runs"),
@@ -30,14 +29,14 @@ def test_tokens_follow_the_treebank(caption, tokens):
     assert ptb_tokens(caption) == tokens.split()
 
 
-@pytest.mark.skipif(not shutil.which("java"), reason="the official tokenizer needs Java")
+@needs_java
 def test_those_are_the_official_tokens():
-    official = PTBTokenizer().tokenize({0: [{"caption": caption} for caption, _ in TOKENS]})
+    official = official_tokens({0: [caption for caption, _ in TOKENS]})
     assert official[0] == [tokens for _, tokens in TOKENS]
 
 
 @pytest.mark.full
-@pytest.mark.skipif(not shutil.which("java"), reason="the official tokenizer needs Java")
+@needs_java
 def test_real_captions_get_the_official_tokens(real_data):
     lines = (real_data / "flickr8k" / "Flickr8k.token.txt").read_text().splitlines()
     captions = [line.split("\t")[1] for line in lines]
@@ -45,7 +44,7 @@ def test_real_captions_get_the_official_tokens(real_data):
         content = json.loads((real_data / "coco" / f"{name}.json").read_text())
         entries = content if isinstance(content, list) else content["annotations"]
         captions += [" ".join(entry["caption"].split()) for entry in entries]
-    official = PTBTokenizer().tokenize({0: [{"caption": caption} for caption in captions]})[0]
+    official = official_tokens({0: captions})[0]
     pairs = zip(map(ptb_tokens, captions), official, strict=True)
     different = [(" ".join(ours), theirs) for ours, theirs in pairs if ours != theirs.split()]
     print(len(captions), len(different), *different, sep="\n")

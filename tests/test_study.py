@@ -1,12 +1,10 @@
 """The study's rows, verdicts and tables."""
 
 import json
-import shutil
 from dataclasses import replace
 
 import numpy as np
 import pytest
-from click.testing import CliRunner
 from PIL import Image
 from pycocoevalcap.cider.cider import Cider
 from pycocoevalcap.meteor.meteor import Meteor
@@ -20,16 +18,14 @@ from study.meteor import meteor, meteor_counts
 from study.records import Record, Results
 from study.rows import BASE, COSA, ROWS, SPLITS, Trained
 
-from commands import TINY, sets
+from commands import TINY, invoke, sets
+from official import needs_java
 
 PHOTOS = 60
-needs_java = pytest.mark.skipif(not shutil.which("java"), reason="METEOR needs Java")
 
 
 def study(*arguments, status=0):
-    result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
-    assert result.exit_code == status, result.output
-    return result.output
+    return invoke(main, *arguments, status=status).output
 
 
 def truth(photo):
