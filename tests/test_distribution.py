@@ -140,9 +140,13 @@ def test_workers_with_other_settings_are_refused(scenes, tmp_path):
         assert "The workers differ in their recipe" in log
 
 
-@pytest.mark.full
 @pytest.mark.parametrize(
-    "changes", [["cell.type=sat-hard"], ["precision=mixed_float16", "average_epochs=1"]], ids=str
+    "changes",
+    [
+        pytest.param(["cell.type=sat-hard"], marks=pytest.mark.full),
+        ["precision=mixed_float16", "average_epochs=1"],
+    ],
+    ids=str,
 )
 def test_a_run_on_two_devices_goes_on_with_one(scenes, tmp_path, changes):
     changes = ["encoder=patches", *changes]

@@ -17,7 +17,7 @@ def optimizer_settings(steps: float) -> dict[str, Any]:
 def averaged(model: keras.Model) -> Iterator[None]:
     """Within it, the model has its optimizer's average, if that keeps one."""
     trained = model.get_weights()
-    if int(model.optimizer.iterations):  # Loss scaling may have skipped every step.
+    if model.optimizer.iterations.numpy():  # Loss scaling may have skipped every step.
         model.optimizer.finalize_variable_values(model.trainable_weights)
     try:
         yield
