@@ -1,12 +1,9 @@
 """The study's kept predictions bear out its tables."""
 
-import json
 import shutil
 from pathlib import Path
 
 import pytest
-from pycocoevalcap.bleu.bleu import Bleu
-from pycocoevalcap.cider.cider import Cider
 
 from cosa_keras import load_data
 from study.__main__ import main
@@ -15,7 +12,7 @@ from study.records import Results
 from study.rows import SPLITS
 
 from commands import invoke
-from official import needs_java, official_tokens
+from official import needs_java, official_scores
 
 KEPT = Path(__file__).parent.parent / "results" / "study"
 
@@ -31,15 +28,9 @@ def test_the_tables_are_those_of_the_kept_predictions(real_data, tmp_path):
 @pytest.mark.parametrize("split", SPLITS)
 def test_every_row_has_the_official_scores(real_data, split):
     data, results = load_data(real_data / "flickr8k"), Results(KEPT)
-    references = official_tokens({example.id: example.captions for example in data.split(split)})
     found = Findings(results, data, split, with_meteor=False)
     assert found.scores
     for row in found.scores:
-        entries = json.loads(results.predictions(row, split).read_text())
-        said = official_tokens({entry["image_id"]: [entry["caption"]] for entry in entries})
-        official = {
-            "BLEU-4": Bleu().compute_score(references, said, verbose=0)[0][3],
-            "CIDEr-D": Cider().compute_score(references, said)[0],
-        }
+        official = official_scores(results.predictions(row, split), data.split(split))
         for metric, value in official.items():
-            assert found.score(row, metric).value == pytest.approx(100 * value, abs=0.01)
+            assert found.score(row, metric).value == pytest.approx(value, abs=0.01)
