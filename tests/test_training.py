@@ -105,3 +105,10 @@ def test_the_vocabulary_comes_from_usable_training_photos_alone(scenes, tmp_path
 )
 def test_auto_precision_goes_by_the_hardware(gpus, flags, precision):
     assert precision_for(gpus, flags) == precision
+
+
+def test_a_run_ends_by_naming_its_best_epoch(scenes, tmp_path):
+    said = train(scenes, tmp_path, "epochs=3").stderr
+    scores = [epoch["val_CIDEr-D"] for epoch in history(tmp_path)["history"]]
+    best, epoch = max((score, epoch) for epoch, score in enumerate(scores, 1))
+    assert said.endswith(f"The best model is that of epoch {epoch}, at CIDEr-D {best:.1f}.\n")

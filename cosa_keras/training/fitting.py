@@ -75,6 +75,9 @@ class Fitting:
                 if origin is None:
                     log.warning("The model that is saved is untrained.")
                 run.save_model(self.model)
+        elif run.writes and progress.best_score is not None:
+            source = f"epoch {progress.best_epoch}" if progress.best_epoch else "--from"
+            log.info("The best model is that of %s, at CIDEr-D %.1f.", source, progress.best_score)
         self.team.agree("finished", _SHARED)  # No worker may leave before the others.
         return progress
 
