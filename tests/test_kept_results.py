@@ -1,5 +1,6 @@
-"""The study's kept predictions bear out its tables."""
+"""The kept predictions bear out the tables."""
 
+import re
 import shutil
 from pathlib import Path
 
@@ -14,7 +15,8 @@ from study.rows import SPLITS
 from commands import invoke
 from official import needs_java, official_scores
 
-KEPT = Path(__file__).parent.parent / "results" / "study"
+ROOT = Path(__file__).parents[1]
+KEPT = ROOT / "results" / "study"
 
 pytestmark = [pytest.mark.full, needs_java]
 
@@ -34,3 +36,13 @@ def test_every_row_has_the_official_scores(real_data, split):
         official = official_scores(results.predictions(row, split), data.split(split))
         for metric, value in official.items():
             assert found.score(row, metric).value == pytest.approx(value, abs=0.01)
+
+
+@pytest.mark.parametrize("split", SPLITS)
+def test_the_best_model_has_the_official_scores(real_data, split):
+    examples = load_data(real_data / "flickr8k").split(split)
+    official = official_scores(ROOT / "results" / "averaged" / f"{split}.json", examples)
+    page = (ROOT / "docs" / "results.md").read_text()
+    for metric, value in official.items():
+        row = re.search(rf"\| {metric} \| (?P<dev>\S+) \| (?P<test>\S+) \|", page)
+        assert row[split] == f"{value:.1f}"
