@@ -30,7 +30,8 @@ def test_the_best_epoch_is_kept_and_not_the_last(scenes, tmp_path, monkeypatch):
         "cosa_keras.training.callbacks.score",
         lambda *_: dict.fromkeys(("CIDEr-D", "BLEU-4", "ROUGE-L"), next(scores)),
     )
-    train(scenes, tmp_path, "epochs=3")
+    said = train(scenes, tmp_path, "epochs=3").stderr
+    assert said.endswith("The best model is that of epoch 2, at CIDEr-D 30.0.\n")
     assert history(tmp_path)["best_epoch"] == 2
     assert int(load_model(tmp_path).steps_taken.numpy()) == 2 * 40 // 8
 
@@ -105,10 +106,3 @@ def test_the_vocabulary_comes_from_usable_training_photos_alone(scenes, tmp_path
 )
 def test_auto_precision_goes_by_the_hardware(gpus, flags, precision):
     assert precision_for(gpus, flags) == precision
-
-
-def test_a_run_ends_by_naming_its_best_epoch(scenes, tmp_path):
-    said = train(scenes, tmp_path, "epochs=3").stderr
-    scores = [epoch["val_CIDEr-D"] for epoch in history(tmp_path)["history"]]
-    best, epoch = max((score, epoch) for epoch, score in enumerate(scores, 1))
-    assert said.endswith(f"The best model is that of epoch {epoch}, at CIDEr-D {best:.1f}.\n")
