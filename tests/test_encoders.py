@@ -1,6 +1,7 @@
 """The pretrained encoders. tests/data/README.md says where the expected features are from."""
 
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import huggingface_hub
@@ -30,7 +31,11 @@ def distance(found, expected):
 
 @pytest.mark.full
 @pytest.mark.parametrize(
-    ("name", "side"), [("siglip-base", 14), ("dinov2-small", 16), ("resnet50", 7), ("resnet18", 7)]
+    ("name", "side"),
+    [
+        *(("siglip-base", 14), ("siglip-pooled", 14)),
+        *(("dinov2-small", 16), ("resnet50", 7), ("resnet18", 7)),
+    ],
 )
 def test_features_agree_with_the_reference_implementation(name, side, tmp_path):
     # The same pixels on both sides: the networks magnify the resizes' rounding to several percent.
@@ -91,6 +96,16 @@ def test_vgg19_with_random_weights_agrees_with_keras_applications(tmp_path):
     found = encode(load_encoder(tmp_path, grid=14), tmp_path / "photo.png")
     assert found.shape == (196, 512)
     assert distance(found, np.reshape(expected, (196, 512))) < 0.002
+
+
+def test_a_folder_of_siglip_is_the_encoder_that_the_model_needs(tmp_path):
+    (tmp_path / "model.safetensors").write_bytes(b"only its hash is needed")
+    (tmp_path / "config.json").write_text('{"model_type": "siglip"}')
+    plain = load_encoder(tmp_path).identity
+    assert (plain.name, plain.width) == ("siglip-base", 768)
+    pooled = replace(plain, name="siglip-pooled", width=1536, folder=None)
+    for identity in (plain, pooled):
+        assert Captioner(tiny("cosa", encoder=identity), tmp_path).encoder.identity == identity
 
 
 def test_with_no_network_the_message_says_how_to_give_a_folder(scenes, monkeypatch):

@@ -24,7 +24,7 @@ from cosa_keras.training.recipe_loading import teacher_recipe
 from cosa_keras.training.run_folder import Progress, RunFolder
 from cosa_keras.vision.encoder import Encoder
 from cosa_keras.vision.identity import EncoderIdentity
-from cosa_keras.vision.pretrained import load_encoder
+from cosa_keras.vision.pretrained import find_encoder
 
 log = logging.getLogger(__name__)
 
@@ -51,7 +51,8 @@ def train(
     run = RunFolder(Path(out), team.is_chief)
     with run.locked(), team.working():
         run.check_recipe(recipe)
-        encoder = imported or load_encoder(recipe.encoder, recipe.grid)
+        preferred = None if origin is None else origin.encoder.name
+        encoder = imported or find_encoder(recipe.encoder, recipe.grid, preferred)
         # Before extraction, so that a wrong setting is found before time is spent.
         model = _model_for(team, recipe, _vocabulary(data, recipe, origin), encoder)
         if origin is not None:

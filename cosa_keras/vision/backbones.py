@@ -1,7 +1,8 @@
 """The pretrained networks, and how each is loaded."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -20,10 +21,10 @@ _IMAGENET_STD = (0.229, 0.224, 0.225)
 
 
 # KerasHub takes seconds to import, so only the loaders do.
-def _load_siglip(folder: Path) -> keras.Model:
+def _load_siglip(folder: Path, pooled: bool = False) -> keras.Model:
     from cosa_keras.vision.siglip import load_siglip
 
-    return load_siglip(folder)
+    return load_siglip(folder, pooled)
 
 
 def _load_preset(folder: Path, **settings: Any) -> keras.Model:
@@ -81,17 +82,21 @@ class Backbone:
             ) from error
 
 
+_SIGLIP = Backbone(
+    "siglip-base",
+    HubSource("google/siglip-base-patch16-224", {"model_type": "siglip"}),
+    _load_siglip,
+    side=14,
+    width=768,
+    mean=(0.5, 0.5, 0.5),
+    std=(0.5, 0.5, 0.5),
+)
 BACKBONES = {
     backbone.name: backbone
     for backbone in (
-        Backbone(
-            "siglip-base",
-            HubSource("google/siglip-base-patch16-224", {"model_type": "siglip"}),
-            _load_siglip,
-            side=14,
-            width=768,
-            mean=(0.5, 0.5, 0.5),
-            std=(0.5, 0.5, 0.5),
+        _SIGLIP,
+        replace(
+            _SIGLIP, name="siglip-pooled", load=partial(_load_siglip, pooled=True), width=2 * 768
         ),
         Backbone(
             "dinov2-small",
@@ -135,9 +140,9 @@ BACKBONES = {
 }
 
 
-def backbone_in(folder: Path) -> Backbone:
-    """Which network a local folder holds."""
-    for backbone in BACKBONES.values():
+def backbone_in(folder: Path, preferred: str | None = None) -> Backbone:
+    """The network in a local folder. If several share its files, `preferred` or the first."""
+    for backbone in sorted(BACKBONES.values(), key=lambda known: known.name != preferred):
         if backbone.source.is_in(folder):
             return backbone
     known = "".join(

@@ -65,17 +65,22 @@ def load_encoder(name: PathLike = "siglip-base", grid: int = 4) -> Encoder:
     """Load a frozen encoder that gives `grid` x `grid` regions.
 
     Args:
-        name: `siglip-base`, `dinov2-small`, `resnet50`, `resnet18`, `vgg19`, `detr`, `patches`,
-            or a folder that holds the published weight files of one of them.
+        name: `siglip-base`, `siglip-pooled`, `dinov2-small`, `resnet50`, `resnet18`, `vgg19`,
+            `detr`, `patches`, or a folder that holds the published weight files of one of them.
         grid: Regions along each side of the photo. `detr` gives 10 to 100 objects instead.
     """
+    return find_encoder(name, grid)
+
+
+def find_encoder(name: PathLike, grid: int, preferred: str | None = None) -> Encoder:
+    """As `load_encoder`. A folder whose files serve several encoders is the `preferred` one."""
     if name == "patches":
         return PatchEncoder(_checked_grid("patches", grid, _MAX_PATCH_GRID))
     local = name not in BACKBONES
     if local and not Path(name).is_dir():
         known = ", ".join([*BACKBONES, "patches"])
         raise CosaError(f"The encoder '{name}' is neither a folder nor one of: {known}.")
-    backbone = backbone_in(Path(name)) if local else BACKBONES[str(name)]
+    backbone = backbone_in(Path(name), preferred) if local else BACKBONES[str(name)]
     grid = backbone.side and _checked_grid(backbone.name, grid, backbone.side)
     folder = Path(name).resolve() if local else backbone.download()
     return _pretrained(_identify(backbone, folder, grid, local))
@@ -87,7 +92,7 @@ def encoder_for(identity: EncoderIdentity, source: PathLike | None = None) -> En
         return ImportedEncoder(identity)
     if source is None and identity.name in BACKBONES:
         return _pretrained(identity)
-    encoder = load_encoder(source or identity.name, identity.grid or 1)
+    encoder = find_encoder(source or identity.name, identity.grid or 1, identity.name)
     identity.require(encoder.identity, f"The encoder '{source or identity.name}'")
     return encoder
 

@@ -10,9 +10,17 @@ from safetensors import safe_open
 
 Weights = Callable[[str], np.ndarray]
 
+_PARTS = ("weight", "bias")
+# Cells standardise a region as a whole, and the head's numbers are a quarter of the patches'.
+_POOLED_SCALE = 4
 
-def load_siglip(folder: Path) -> keras.Model:
-    """The network from normalised pixels to the 14 x 14 patch features, before the pooling head."""
+
+def load_siglip(folder: Path, pooled: bool = False) -> keras.Model:
+    """The network from normalised pixels to the 14 x 14 patch features.
+
+    With `pooled`, each is followed by the pooling head's vector for the whole photo, which is what
+    SigLIP learnt to match with text.
+    """
     tower = keras_hub.models.SigLIPVisionEncoder(
         patch_size=16,
         hidden_dim=768,
@@ -44,11 +52,34 @@ def load_siglip(folder: Path) -> keras.Model:
             }.items():
                 _copy(weights, f"encoder.layers.{number}.{name}", layer)
         _copy(weights, "post_layernorm", tower.post_layer_norm)
-    return keras.Model(tower.input["images"], tower.post_layer_norm.output)
+        features = tower.post_layer_norm.output
+        if pooled:
+            _copy_head(weights, tower.head)
+            whole = keras.ops.zeros_like(features) + _POOLED_SCALE * tower.output[:, None]
+            features = keras.ops.concatenate([features, whole], axis=-1)
+    return keras.Model(tower.input["images"], features)
+
+
+def _copy_head(weights: Weights, head: keras.Layer) -> None:
+    head.probe.assign(weights("head.probe"))
+    attention = head.attention
+    # PyTorch stacks the three projections.
+    kernels, biases = (np.split(weights(f"head.attention.in_proj_{x}"), 3) for x in _PARTS)
+    layers = (attention.query_dense, attention.key_dense, attention.value_dense)
+    for layer, kernel, bias in zip(layers, kernels, biases, strict=True):
+        _fill(layer, kernel, bias)
+    _copy(weights, "head.attention.out_proj", attention.output_dense)
+    _copy(weights, "head.layernorm", head.layer_norm)
+    _copy(weights, "head.mlp.fc1", head.mlp.fc1)
+    _copy(weights, "head.mlp.fc2", head.mlp.fc2)
 
 
 def _copy(weights: Weights, name: str, layer: keras.Layer) -> None:
-    """Fill a dense or normalisation layer. PyTorch keeps matrices as [outputs, inputs]."""
+    _fill(layer, *(weights(f"{name}.{part}") for part in _PARTS))
+
+
+def _fill(layer: keras.Layer, weight: np.ndarray, offset: np.ndarray) -> None:
+    """Of a dense or normalisation layer. PyTorch keeps matrices as [outputs, inputs]."""
     scale, bias = layer.weights
-    scale.assign(weights(f"{name}.weight").T.reshape(scale.shape))
-    bias.assign(weights(f"{name}.bias").reshape(bias.shape))
+    scale.assign(weight.T.reshape(scale.shape))
+    bias.assign(offset.reshape(bias.shape))
