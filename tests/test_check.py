@@ -52,6 +52,11 @@ def test_it_counts_splits_lengths_and_coverage(album):
     assert "Read 5 captions of 4 photos" in cosa("check", album()).stdout
 
 
+def test_it_says_when_min_count_leaves_out_many_words(album):
+    assert "--set min_count=1" in cosa("check", album(), "--min-count=2").stdout
+    assert "--set min_count=1" not in cosa("check", album(), "--min-count=1").stdout
+
+
 def test_what_would_not_stop_training_is_reported_and_passes(album):
     data = album(
         ("a.png", " ", ""),

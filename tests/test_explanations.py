@@ -100,8 +100,9 @@ def test_it_warns_of_letters_that_the_font_lacks(drawn, monkeypatch):
 
 def test_the_command_draws_the_caption_that_caption_gives(run, photos, captioned, tmp_path):
     out = tmp_path / "new" / "attention.PNG"
-    said = cosa("explain", photos[0], "--model", run, "--out", out).stdout
-    assert said == captioned[0]["caption"] + "\n"
+    done = cosa("explain", photos[0], "--model", run, "--out", out)
+    assert (said := done.stdout) == captioned[0]["caption"] + "\n"
+    assert str(out) in done.stderr
     assert len(tiles(Image.open(out), (96, 96))) >= 2 * len(said.split())
 
 

@@ -36,8 +36,11 @@ def test_fine_tuning_learns_a_new_word_and_keeps_the_ids_of_the_old(run, scenes,
         write(tmp_path / "dataset.json", text),
         ["--from", run, "--images", scenes / "images"],
     )
-    assert "1 new words" in train(data, tmp_path / "run", "epochs=1", "lr=0.03", flags=flags).stderr
-    train(data, tmp_path / "run", "epochs=8", "lr=0.03", flags=flags)
+    first = train(data, tmp_path / "run", "epochs=1", "lr=0.03", flags=flags).stderr
+    resumed = train(data, tmp_path / "run", "epochs=8", "lr=0.03", flags=flags).stderr
+    assert "1 new words" in first
+    assert "Before training: validation CIDEr-D" in first
+    assert "Before training" not in resumed
     words = load_model(tmp_path / "run").vocabulary.words
     assert words == (*load_model(run).vocabulary.words, "behold")
     (found,) = Captioner(tmp_path / "run").caption(next((scenes / "images").glob("test-*")))

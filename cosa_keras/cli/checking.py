@@ -140,6 +140,8 @@ def _verdict(problems: Sequence[Problem]) -> dict[str, Any]:
 def _as_text(report: dict[str, Any], problems: Sequence[Problem]) -> str:
     from tabulate import tabulate
 
+    from cosa_keras.text.vocabulary import MANY_UNKNOWN
+
     lengths, vocabulary = report["lengths"], report["vocabulary"]
     rows = [(name, *split.values()) for name, split in report["splits"].items()]
     lines = [
@@ -150,8 +152,10 @@ def _as_text(report: dict[str, Any], problems: Sequence[Problem]) -> str:
         f"{lengths['median']}. max_length={lengths['max_length']} cuts {lengths['cut']} captions.",
         f"The training split has {vocabulary['distinct']} different words. "
         f"min_count={vocabulary['min_count']} keeps {vocabulary['words']}.",
+        "Words covered is the share of a split's words that are among those kept.",
     ]
-    if vocabulary["distinct"] and not vocabulary["words"]:
+    covered = report["splits"]["train"]["coverage"]
+    if covered is not None and 1 - covered > MANY_UNKNOWN:
         lines.append("With so few captions, train with --set min_count=1.")
     for (kind, fatal), count in Counter((x.kind, x.fatal) for x in problems).items():
         lines.append(f"\n{kind.replace('_', ' ').capitalize()}: {count}{', fatal' * fatal}")

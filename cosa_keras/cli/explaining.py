@@ -1,5 +1,6 @@
 """`cosa explain`."""
 
+import logging
 from pathlib import Path
 from typing import Any
 
@@ -7,6 +8,8 @@ import click
 
 from cosa_keras.cli import options
 from cosa_keras.cli.backend import load_captioner, take_imported
+
+log = logging.getLogger(__name__)
 
 
 @click.command()
@@ -44,4 +47,5 @@ def explain(
     else:
         explanation = captioner.explain(photo)
     save_explanation(explanation, out, font=font)
+    log.info("Wrote the maps to %s", out)
     click.echo(explanation.caption)

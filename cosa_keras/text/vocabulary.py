@@ -13,7 +13,7 @@ from cosa_keras.text.tokenizer import Tokenizer
 
 PAD, START, END, UNKNOWN = range(4)
 FIRST_WORD = 4
-_MANY_UNKNOWN = 0.1
+MANY_UNKNOWN = 0.1
 
 log = logging.getLogger(__name__)
 
@@ -91,7 +91,7 @@ def _commonest(counts: Counter[str], min_count: int) -> list[str]:
 
 def _warn_of_unknown(counts: Counter[str], known: Container[str], min_count: int) -> None:
     unknown = sum(count for word, count in counts.items() if word not in known)
-    if unknown > _MANY_UNKNOWN * counts.total():
+    if unknown > MANY_UNKNOWN * counts.total():
         log.warning(
             "%.0f%% of the captions' words occur fewer than %d times, and can't be learned. "
             "With so few captions, lower `min_count`, as in --set min_count=1.",

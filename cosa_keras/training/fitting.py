@@ -64,6 +64,8 @@ class Fitting:
         if not progress.self_critical:
             self._compile_cross_entropy(teacher)
             run.restore(self.model)
+            if origin is not None and recipe.epochs and not (progress.epoch or progress.step):
+                self._score_origin()
             self._fit(recipe.epochs)
         if progress.epochs_by_stage[1] < recipe.self_critical.epochs:
             self._enter_self_critical(untrained=origin is None and not progress.epoch)
@@ -98,6 +100,13 @@ class Fitting:
         elif self.progress.epoch:
             log.info("Resuming after epoch %d.", self.progress.epoch)
 
+    def _score_origin(self) -> float | None:
+        if not self.run.writes or len(self.validation) < 2:
+            return None
+        start = Validation(self._captioner, self.validation).scores()[SCORE]
+        log.info("Before training: validation CIDEr-D %.1f", start)
+        return start
+
     def _compile_cross_entropy(self, teacher: CaptionModel | None) -> None:
         sampling = self.recipe.scheduled_sampling
         schedule = Staircase(sampling.increase, sampling.epochs * self.steps, sampling.limit)
@@ -125,8 +134,8 @@ class Fitting:
         progress.step, progress.so_far = 0, {}  # Of a first stage that was cut short.
         self.team.agree(weights_digest(self.model), _SHARED)
         if run.writes:
-            if not progress.epoch and len(self.validation) >= 2:  # The score to beat.
-                progress.best_score = Validation(self._captioner, self.validation).scores()[SCORE]
+            if not progress.epoch and (start := self._score_origin()) is not None:
+                progress.best_score = start  # The score to beat.
                 run.save_model(self.model)
             run.save_model(self.model, run.cross_entropy_model)
             run.save_state(self.model, progress)
