@@ -65,6 +65,7 @@ def test_a_papers_recipe_is_the_same_model_at_the_papers_settings(name):
     laptop, paper = (flatten(load_recipe(n).model_dump()) for n in (name, f"paper/{name}"))
     stated = SUPPORTIVE_PAPER if name.startswith(("sat", "anet")) else COSA_PAPER
     assert {key: paper[key] for key in stated} == stated
+    assert (paper["feature_scale"], paper["self_critical.average_epochs"]) == (None, 0)
     switches = ["cell.type", *(key for key, value in laptop.items() if isinstance(value, bool))]
     assert [paper[key] for key in switches] == [laptop[key] for key in switches]
     assert tiny(f"paper/{name}").count_params() == tiny(name).count_params()

@@ -1,5 +1,6 @@
 """The contract between a model's decoding step and everything that drives it."""
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import keras
@@ -121,8 +122,12 @@ class Cell(Layer):
         """`prepare`, from features as an encoder gives them."""
         check_shape("features", features.shape, images=None, regions=None, width=self.feature_width)
         check_shape("mask", mask.shape, images=features.shape[0], regions=features.shape[1])
-        features = standardise(features, mask, self._wide_dtype)
-        return self.prepare(features, ops.cast(mask, "bool"), seed)
+        return self.prepare(self.normalise(features, mask), ops.cast(mask, "bool"), seed)
+
+    def normalise(self, features: Tensor, mask: Tensor) -> Tensor:
+        """What `prepare` gets: each region standardised, then centred and scaled by any `adapt`."""
+        centred = standardise(features, mask, self._wide_dtype) - self.feature_mean
+        return zero_padding(centred * self.feature_scale, ops.cast(mask, "bool"))
 
     def embed(self, words: Tensor, seed: Seed) -> Tensor:
         """The words' embeddings, after ReLU and dropout."""
@@ -140,6 +145,9 @@ class Cell(Layer):
         """Make the weights of all sublayers, by running one step and its loss."""
         check_shape("features", features_shape, images=None, regions=None, width=None)
         self.feature_width = features_shape[-1] or 0
+        fixed = partial(self.add_weight, trainable=False, autocast=False)
+        self.feature_mean = fixed((self.feature_width,), "zeros", name="feature_mean")
+        self.feature_scale = fixed((), "ones", name="feature_scale")
         self.create()
         words = ops.zeros((1,), "int32")
         features = ops.zeros((1, 1, self.feature_width), self._wide_dtype)

@@ -7,7 +7,7 @@ from typing import Any
 import keras
 from keras import ops
 
-from cosa_keras.cells.cell import Cell, Readout, Tensors
+from cosa_keras.cells.cell import Cell, Readout, Tensors, standardise
 from cosa_keras.decoding.search import Decoding, Stepper
 from cosa_keras.decoding.word_table import WordTable
 from cosa_keras.errors import CosaError, check_format
@@ -81,6 +81,23 @@ class CaptionModel(ReplicatedModel, Decoder):
         self._objective = CrossEntropy(cell)
         self._policy: PolicyGradient | None = None
         self.built = True
+
+    def adapt(self, features: Tensor, mask: Tensor, scale: float = 0.125) -> None:
+        """From now on, centre features on the mean region of these, and multiply by `scale`.
+
+        Give it a few hundred training photos' before training a new model. At a high learning
+        rate, uncentred features kill the first layer's ReLUs, and large ones saturate the LSTM.
+        """
+        if not check_number("scale", scale):
+            raise CosaError("`scale` must be above 0. Received: scale=0.")
+        check_shape("features", features.shape, images=None, regions=None, width=self.encoder.width)
+        check_shape("mask", mask.shape, images=features.shape[0], regions=features.shape[1])
+        count = ops.sum(ops.cast(mask, "float32"))
+        if not count:
+            raise CosaError("`adapt` needs regions. Received a `mask` with none.")
+        total = ops.sum(standardise(features, mask, "float32"), axis=(0, 1))
+        self.cell.feature_mean.assign(total / count)
+        self.cell.feature_scale.assign(scale)
 
     def compile(
         self,

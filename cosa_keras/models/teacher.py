@@ -2,7 +2,7 @@
 
 from keras import ops
 
-from cosa_keras.cells.cell import Cell, Tensors, standardise
+from cosa_keras.cells.cell import Cell, Tensors
 from cosa_keras.layers.numerics import Tensor, take_rows
 from cosa_keras.models.unroll import unroll
 from cosa_keras.text.vocabulary import Vocabulary
@@ -30,5 +30,5 @@ class Teacher:
             lambda readout, _: {"attention": readout.attention},
             drop_finished=drop_finished,
         )["attention"]
-        features = standardise(batch["features"], batch["mask"], attention.dtype)
+        features = self.cell.normalise(batch["features"], batch["mask"])
         return ops.stop_gradient(ops.matmul(attention, take_rows(features, batch["image"])))

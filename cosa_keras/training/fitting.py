@@ -28,6 +28,7 @@ from cosa_keras.training.watching import AttentionLog, Curves, Trace
 from cosa_keras.vision.encoder import Encoder
 
 _SHARED = "their data, or in what the run folder holds"
+_ADAPTING = 256  # Photos at most, evenly spaced.
 
 log = logging.getLogger(__name__)
 
@@ -60,6 +61,10 @@ class Fitting:
         self._describe()
         if origin is not None:
             take_weights(origin, self.model)
+        elif recipe.feature_scale is not None:
+            examples = self.training.data.examples
+            few = examples[:: -(-len(examples) // _ADAPTING)]
+            self.model.adapt(*self.training.read(few), recipe.feature_scale)
         before = progress.epoch
         if not progress.self_critical:
             self._compile_cross_entropy(teacher)

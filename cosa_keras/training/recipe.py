@@ -54,6 +54,7 @@ class Recipe(Section):
     format: Literal[1] = 1
     encoder: str = "siglip-base"
     grid: PositiveInt = 4
+    feature_scale: Positive | None = None
     cell: dict[str, Any] = {}
     teacher: str | None = None
     min_count: PositiveInt = 5

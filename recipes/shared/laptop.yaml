@@ -1,10 +1,11 @@
 # Sized for a few thousand photos on a laptop's CPU.
 encoder: siglip-base
 grid: 4
+feature_scale: 0.125
 cell: {units: 256, dropout: 0.5}
 epochs: 10
 batch_size: 10
 lr: 2e-3
 lr_decay: {factor: 0.8, epochs: 1}
 beam: 3
-self_critical: {lr: 2e-4, temperature: 0.5}
+self_critical: {lr: 3e-4, average_epochs: 3, temperature: 0.5}
