@@ -117,6 +117,7 @@ def test_with_no_network_the_message_says_how_to_give_a_folder(scenes, monkeypat
     message = mistake("extract", scenes)
     assert "google/siglip-base-patch16-224" in message
     assert "--encoder FOLDER" in message
+    assert message.startswith("Downloading the encoder")
 
 
 def test_a_folder_of_other_or_damaged_weights_is_named(tmp_path):

@@ -38,7 +38,7 @@ def test_fine_tuning_learns_a_new_word_and_keeps_the_ids_of_the_old(run, scenes,
     )
     first = train(data, tmp_path / "run", "epochs=1", "lr=0.03", flags=flags).stderr
     resumed = train(data, tmp_path / "run", "epochs=8", "lr=0.03", flags=flags).stderr
-    assert "1 new words" in first
+    assert "which the model gains: 1." in first
     assert "Before training: validation CIDEr-D" in first
     assert "Before training" not in resumed
     words = load_model(tmp_path / "run").vocabulary.words

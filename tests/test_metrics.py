@@ -104,6 +104,11 @@ def test_each_images_scores_are_the_official_ones(tmp_path):
         assert [image[name] / 100 for image in each] == pytest.approx(list(official), abs=1e-8)
 
 
+def test_a_score_on_a_few_photos_comes_with_a_warning(tmp_path):
+    result = cosa(*score_files(tmp_path, [(1, "a dog"), (2, "a cat")]))
+    assert "Warning: Scores on only 2 photos" in result.stderr
+
+
 def test_ids_match_as_text_or_numbers(tmp_path):
     result = cosa(*score_files(tmp_path, [("2", "A cat."), (1, "a dog")]))
     assert json.loads(result.stdout)["ROUGE-L"] == 100

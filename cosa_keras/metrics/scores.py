@@ -1,5 +1,6 @@
 """All the scores of a set of captions."""
 
+import logging
 from collections.abc import Sequence
 from itertools import chain
 from typing import Any
@@ -16,6 +17,18 @@ from cosa_keras.text.scripts import is_unspaced
 from cosa_keras.version import __version__
 
 NAMES = ("BLEU-1", "BLEU-2", "BLEU-3", "BLEU-4", "ROUGE-L", "CIDEr-D")
+_FEW_PHOTOS = 50
+
+log = logging.getLogger(__name__)
+
+
+def warn_if_few(photos: int) -> None:
+    if photos < _FEW_PHOTOS:
+        log.warning(
+            "Scores on only %d photos are mostly luck, and compare with no other set's. "
+            "Read the captions too.",
+            photos,
+        )
 
 
 def score(captions: Sequence[str], references: Sequence[Sequence[str]]) -> dict[str, Any]:

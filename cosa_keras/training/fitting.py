@@ -12,6 +12,7 @@ import keras
 from cosa_keras.captioner import Captioner
 from cosa_keras.data.features import FeatureSet
 from cosa_keras.data.pipeline import batches
+from cosa_keras.metrics.scores import warn_if_few
 from cosa_keras.models.caption_model import CaptionModel
 from cosa_keras.models.loading import load_model
 from cosa_keras.models.self_critical import SelfCritical
@@ -98,6 +99,8 @@ class Fitting:
         )
         if len(self.validation) < 2:
             log.warning("Scoring needs two validation photos or more, so the last epoch is kept.")
+        else:
+            warn_if_few(len(self.validation))
         if self.progress.step:
             log.info(
                 "Resuming after step %d of epoch %d.", self.progress.step, self.progress.epoch + 1

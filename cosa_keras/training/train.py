@@ -58,7 +58,7 @@ def train(
         if origin is not None:
             check_origin(origin, model)
             if new := len(model.vocabulary) - len(origin.vocabulary):
-                log.info("%d new words join those of the model of --from.", new)
+                log.info("New words in these captions, which the model gains: %d.", new)
         with team.strategy.scope():
             teacher = None if recipe.teacher is None else load_model(recipe.teacher)
             model.compile(teacher=teacher)

@@ -1,5 +1,6 @@
 """Where pretrained weights come from."""
 
+import logging
 import sys
 from abc import ABC, abstractmethod
 from contextlib import redirect_stdout
@@ -10,6 +11,8 @@ import huggingface_hub
 import keras
 
 from cosa_keras.files import read_json
+
+log = logging.getLogger(__name__)
 
 
 class Source(ABC):
@@ -41,6 +44,7 @@ class HubSource(Source):
     def download(self) -> Path:
         paths = [huggingface_hub.try_to_load_from_cache(self.repository, n) for n in self.files]
         if not all(isinstance(path, str) for path in paths):
+            log.info("Downloading the encoder from %s. Later commands reuse it.", self.url)
             paths = [huggingface_hub.hf_hub_download(self.repository, n) for n in self.files]
         return Path(str(paths[0])).parent
 
