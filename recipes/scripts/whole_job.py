@@ -17,7 +17,6 @@ def main(folder: str, out: str, encoder_name: str = "siglip-base") -> None:
     vocabulary = cosa.Vocabulary.from_captions(training.data.captions)
     cell = cosa.cells.CoSACell(len(vocabulary), units=128)
     model = cosa.CaptionModel(cell, vocabulary, encoder.identity)
-    model.adapt(*training.read(training.data.examples[:256]))
     model.compile(keras.optimizers.Adam(2e-3))
     model.fit(cosa.batches(training, model), epochs=5, shuffle=False)
     captioner = cosa.Captioner(model, encoder)

@@ -6,7 +6,6 @@ batch_size: 10
 lr: 2e-4
 beam: 2
 self_critical: {epochs: 30, lr: 2e-5, baseline: greedy, temperature: 1, average_epochs: 0}
-feature_scale: null
 
 # The paper does not state these, nor `attention_units` and `dropout`: see docs/papers.md.
 lr_decay: {factor: 0.8, epochs: 3}

@@ -1,7 +1,6 @@
 # Sized for a few thousand photos on a laptop's CPU.
 encoder: siglip-base
 grid: 4
-feature_scale: 0.125
 cell: {units: 256, dropout: 0.5}
 epochs: 10
 batch_size: 10

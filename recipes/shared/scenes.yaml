@@ -1,7 +1,6 @@
 # Sized for the demo's drawn scenes.
 encoder: patches
 grid: 3
-feature_scale: null
 cell: {units: 96, dropout: 0.0}
 epochs: 12
 batch_size: 16

@@ -1,7 +1,6 @@
 # The settings of "Supportive and Self Attentions", for COCO. They need a GPU.
 encoder: vgg19
 grid: 14
-feature_scale: null
 
 # The paper does not state these: see docs/papers.md.
 cell: {units: 1024, embedding_units: 512}
