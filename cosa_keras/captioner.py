@@ -31,7 +31,7 @@ class Captioner:
     """A model joined with its encoder.
 
     Args:
-        model: A `CaptionModel`, its `.keras` file or its run folder; or an `Ensemble`.
+        model: A `CaptionModel`, its `.keras` file, its run folder or `"bundled"`; or an `Ensemble`.
         encoder: A loaded encoder or a local folder of its weights. By default it is found from
             the model. Any other than the one that the model was trained with is refused.
         beam, max_length, length_penalty: Each overrides that of the model's `Decoding`.

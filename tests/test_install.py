@@ -33,3 +33,5 @@ def test_the_demo_runs_in_a_new_environment(source, tmp_path):
     shell(programs / "pip", "install", source(tmp_path), **outside)
     assert "Try next" in shell(programs / "cosa", "demo", **outside)
     assert (tmp_path / "runs" / "demo" / "export" / "1" / "saved_model.pb").is_file()
+    photo = ROOT / "tests" / "data" / "astronaut.jpg"
+    assert shell(programs / "cosa", "caption", photo, **outside).startswith(f"{photo}\ta")

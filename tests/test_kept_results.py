@@ -39,7 +39,7 @@ def test_every_row_has_the_official_scores(real_data, split):
 
 
 @pytest.mark.parametrize("split", SPLITS)
-def test_the_best_model_has_the_official_scores(real_data, split):
+def test_the_averaged_model_has_the_official_scores(real_data, split):
     examples = load_data(real_data / "flickr8k").split(split)
     official = official_scores(ROOT / "results" / "averaged" / f"{split}.json", examples)
     page = (ROOT / "docs" / "results.md").read_text()

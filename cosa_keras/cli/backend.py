@@ -1,15 +1,18 @@
 """Starting TensorFlow for a command."""
 
+import logging
 import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from cosa_keras.errors import CosaError
+from cosa_keras.presets import BUNDLED_CARD, BUNDLED_NAME
 
 if TYPE_CHECKING:
     from cosa_keras.captioner import Captioner
+
+log = logging.getLogger(__name__)
 
 
 def pool_memory() -> None:
@@ -37,9 +40,10 @@ def start_tensorflow() -> None:
 
 
 def load_captioner(models: Sequence[Path], encoder: str | None, **decoding: Any) -> "Captioner":
-    """Several models are an ensemble."""
+    """Several models are an ensemble, and none is the bundled one."""
     if not models:
-        raise CosaError("Name a model or its run folder with --model.")
+        log.info("Loading the bundled model. Its limits and terms are in %s", BUNDLED_CARD)
+        models = [Path(BUNDLED_NAME)]
     start_tensorflow()
     from cosa_keras.captioner import Captioner
     from cosa_keras.models.ensemble import Ensemble

@@ -148,15 +148,18 @@ def _as_text(report: dict[str, Any], problems: Sequence[Problem]) -> str:
         f"Read {report['captions']} captions of {report['photos']} photos from "
         f"{', '.join(report['files'])}. Photo folder: {', '.join(report['photo_folders'])}\n",
         tabulate(rows, ("Split", "Photos", "Captions", "Words covered"), floatfmt=".1%"),
-        f"\nA caption has {lengths['min']} to {lengths['max']} words, with a median of "
-        f"{lengths['median']}. max_length={lengths['max_length']} cuts {lengths['cut']} captions.",
+        f"\nCaptions have {lengths['min']} to {lengths['max']} words, with a median of "
+        f"{lengths['median']}. max_length={lengths['max_length']} cuts {lengths['cut']} of them.",
         f"The training split has {vocabulary['distinct']} different words. "
         f"min_count={vocabulary['min_count']} keeps {vocabulary['words']}.",
         "Words covered is the share of a split's words that are among those kept.",
     ]
     covered = report["splits"]["train"]["coverage"]
     if covered is not None and 1 - covered > MANY_UNKNOWN:
-        lines.append("With so few captions, train with --set min_count=1.")
+        lines.append(
+            "With so few captions, train `fine-tune --from bundled`, which keeps every word. "
+            "Any other recipe needs --set min_count=1."
+        )
     for (kind, fatal), count in Counter((x.kind, x.fatal) for x in problems).items():
         lines.append(f"\n{kind.replace('_', ' ').capitalize()}: {count}{', fatal' * fatal}")
         shown = [x for x in problems if (x.kind, x.fatal) == (kind, fatal)][:_SHOWN_OF_A_KIND]

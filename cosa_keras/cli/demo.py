@@ -41,7 +41,10 @@ def demo(context: click.Context, out: Path) -> None:
         f"  cosa caption {photo} --model {run}\n"
         f"  cosa explain {photo} --model {run} --out {run}/attention.html\n"
         f"  tensorboard --logdir {run}\n"
-        "  cosa train cosa --data YOUR_FOLDER --out runs/mine"
+        "  cosa train cosa --data YOUR_FOLDER --out runs/mine\n"
+        "The bundled model needs no training, and captions real photos:\n"
+        "  cosa caption YOUR_PHOTO.jpg\n"
+        "  cosa export bundled savedmodels/captioner"
     )
     activate = Path(sys.prefix, "bin", "activate")
     if activate.exists():

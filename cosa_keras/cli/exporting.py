@@ -18,7 +18,7 @@ from cosa_keras.errors import CosaError
 def export(models: tuple[Path, ...], folder: Path, encoder: str | None, **decoding: Any) -> None:
     """Write MODEL, with its encoder, as the next SavedModel version: DIR/1, DIR/2, ...
 
-    Several models are an ensemble.
+    MODEL is a model.keras, its run folder, or `bundled`. Several are an ensemble.
     """
     if folder.is_file() or (folder / "model.keras").exists():
         raise CosaError(

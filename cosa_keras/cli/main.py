@@ -75,7 +75,7 @@ class _Stderr(logging.Handler):
 )
 @click.version_option(__version__)
 def main() -> None:
-    """Train, score and export your own image captioner. Start with `cosa demo`."""
+    """Train, score and export your own image captioner. Try `cosa caption PHOTO`."""
     log = logging.getLogger("cosa_keras")
     log.handlers, log.propagate = [_Stderr()], False
     log.setLevel(logging.INFO)

@@ -16,7 +16,7 @@ models = click.option(
     "models",
     type=PATH,
     multiple=True,
-    help="A model.keras, or its run folder. Repeat it for an ensemble.",
+    help="A model.keras or its run folder; by default `bundled`. Repeat it for an ensemble.",
 )
 encoder_folder = click.option(
     "--encoder", metavar="FOLDER", help="A local copy of the weights of the model's encoder."

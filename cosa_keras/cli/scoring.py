@@ -12,6 +12,7 @@ import click
 from cosa_keras.cli import options
 from cosa_keras.cli.backend import load_captioner, take_imported
 from cosa_keras.errors import CosaError
+from cosa_keras.presets import BUNDLED_MODEL
 
 if TYPE_CHECKING:
     from cosa_keras.metrics.scores import Scored
@@ -68,7 +69,7 @@ def evaluate(
 ) -> None:
     """Caption a split with MODEL, write a COCO result file, and print its scores.
 
-    Several models are an ensemble.
+    MODEL is a model.keras, its run folder, or `bundled`. Several are an ensemble.
     """
     from cosa_keras.data.loading import load_data
 
@@ -92,7 +93,8 @@ def evaluate(
     take_imported(captioner, features, encoder, match, cache, skip_bad)
     file = model_file(models[0])
     whose = "ensemble-" if len(models) > 1 else f"{file.stem}-".removeprefix("model-")
-    out = out or file.with_name(f"{whose}predictions-{split}.json")
+    folder = Path() if file == BUNDLED_MODEL else file.parent  # Never into the package.
+    out = out or folder / f"{whose}predictions-{split}.json"
     pairs = write_captions(captioner, dataset, out, cache=cache, skip_bad=skip_bad)
     if pairs:
         scored, scores = _print_scores(
@@ -137,9 +139,10 @@ def _print_scores(
 ) -> tuple["Scored", dict[str, float]]:
     from cosa_keras.files import write_json
     from cosa_keras.metrics.java import java_score
-    from cosa_keras.metrics.scores import Scored
+    from cosa_keras.metrics.scores import Scored, warn_if_few
 
     scored = Scored(captions, references)
+    warn_if_few(len(captions))
     scores, each = scored.overall(), scored.each()
     for name in ["METEOR"] * meteor + ["SPICE"] * spice:
         try:

@@ -14,8 +14,8 @@ from cosa_keras.cli.checking import checked
 from cosa_keras.vision.identity import IMPORTED
 
 _ENCODERS = (
-    "siglip-base, dinov2-small, resnet50, resnet18, vgg19, detr, patches, a folder of weights, "
-    "or imported:NAME."
+    "siglip-base, siglip-pooled, dinov2-small, resnet50, resnet18, vgg19, detr, patches, "
+    "a folder of weights, or imported:NAME."
 )
 
 log = logging.getLogger(__name__)
@@ -94,7 +94,7 @@ def extract(
     "start",
     type=options.PATH,
     metavar="MODEL",
-    help="Start from this model's weights, with its widths and encoder. New words join its own.",
+    help="Start from a model, or `bundled`, with its widths and encoder. New words join its own.",
 )
 @click.option("--encoder", help=f"Short for --set encoder=...: {_ENCODERS}")
 @options.data_layout

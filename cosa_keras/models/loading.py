@@ -9,15 +9,19 @@ from cosa_keras.errors import CosaError
 from cosa_keras.files import PathLike
 from cosa_keras.models.caption_model import CaptionModel
 from cosa_keras.models.hardware import gpu_names
+from cosa_keras.presets import BUNDLED_MODEL, BUNDLED_NAME
 
 
 def model_file(path: PathLike) -> Path:
-    """`path` itself, or the model of that run folder."""
-    return Path(path) / "model.keras" if Path(path).is_dir() else Path(path)
+    """`path` itself, the model of that run folder, or the one that is named `bundled`."""
+    of_run = Path(path) / "model.keras"
+    if str(path) == BUNDLED_NAME and not of_run.is_file():
+        return BUNDLED_MODEL
+    return of_run if Path(path).is_dir() else Path(path)
 
 
 def load_model(path: PathLike) -> CaptionModel:
-    """Load a `.keras` file, or a run folder's, for use: uncompiled, and in float32 on a CPU."""
+    """Load a `.keras` file, a run folder's, or `"bundled"`: uncompiled, and float32 on a CPU."""
     file = model_file(path)
     if not file.is_file() and any(Path(path).glob("[0-9]*/saved_model.pb")):
         raise CosaError(f"{path} holds exports, which are for serving. Give the run folder.")
