@@ -1,6 +1,7 @@
-"""`python -m study`."""
+"""`python -m study`. Each command imports its own libraries, so that `run --jax` needs few."""
 
 import logging
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,18 +9,17 @@ from pathlib import Path
 import click
 
 from cosa_keras.cli.options import PATH
-from cosa_keras.data.loading import load_data
 from cosa_keras.errors import CosaError
 from cosa_keras.files import write_text
-from study.findings import Findings
-from study.plot import save_plot
+from study.engines import Command, Engine
+from study.pack import Pack, write_pack
 from study.records import Results
 from study.rows import ROWS, SPLITS
 from study.running import Runner
-from study.tables import page
 
 _data = click.argument("data", type=click.Path(exists=True, path_type=Path))
 _results = click.option("--results", type=PATH, default="results/study", help="The kept files.")
+_changes = click.option("--set", "changes", multiple=True, help="A key=value for every recipe.")
 
 
 @contextmanager
@@ -42,13 +42,41 @@ def main() -> None:
 @_results
 @click.option("--runs", type=PATH, default="runs/study", help="The rows' run folders.")
 @click.option("--row", "rows", type=click.Choice(list(ROWS)), multiple=True, help="Only these.")
-@click.option("--set", "changes", multiple=True, help="A recipe's key=value, for every row.")
+@_changes
+@click.option("--jax", is_flag=True, help="Use Keras on JAX. DATA is then a pack.")
 @_mistakes()
 def run(
-    data: Path, results: Path, runs: Path, rows: tuple[str, ...], changes: tuple[str, ...]
+    data: Path,
+    results: Path,
+    runs: Path,
+    rows: tuple[str, ...],
+    changes: tuple[str, ...],
+    jax: bool,
 ) -> None:
     """Train and caption every row that has no results. It resumes."""
-    Runner(data, runs, Results(results), changes).finish(rows or ROWS)
+    engine = _on_jax(data) if jax else Command(data)
+    Runner(engine, runs, Results(results), changes).finish(rows or ROWS)
+
+
+def _on_jax(folder: Path) -> Engine:
+    packed = Pack(folder)
+    os.environ["KERAS_BACKEND"] = "jax"
+    from study.jax_engine import OnJax
+
+    return OnJax(packed)
+
+
+@main.command()
+@_data
+@click.argument("out", type=PATH)
+@_changes
+@_mistakes()
+def pack(data: Path, out: Path, changes: tuple[str, ...]) -> None:
+    """Write the features and captions that `run --jax` needs to the folder OUT."""
+    from cosa_keras import load_data
+    from cosa_keras.training.recipe_loading import load_recipe
+
+    write_pack(out, load_data(data), load_recipe("cosa", changes))
 
 
 @main.command()
@@ -58,6 +86,11 @@ def run(
 @_mistakes()
 def report(data: Path, results: Path, meteor: bool) -> None:
     """Write the tables and the plot beside the results."""
+    from cosa_keras import load_data
+    from study.findings import Findings
+    from study.plot import save_plot
+    from study.tables import page
+
     kept = Results(results)
     if not any(map(kept.has, ROWS)):
         raise CosaError(f"{results} has no finished row.")

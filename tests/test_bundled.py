@@ -11,9 +11,9 @@ from PIL import Image
 
 from cosa_keras import Captioner, extract, load_data, load_model
 from cosa_keras.presets import BUNDLED_CARD, BUNDLED_MODEL
+from cosa_keras.training.building import build_model
 from cosa_keras.training.origin import check_origin, sizes_of
 from cosa_keras.training.recipe_loading import load_recipe
-from cosa_keras.training.train import build_model
 
 from commands import cosa, json_lines, sets
 from formats import table, write

@@ -40,7 +40,7 @@ def start_tensorflow() -> None:
 
 
 def load_captioner(models: Sequence[Path], encoder: str | None, **decoding: Any) -> "Captioner":
-    """Several models are an ensemble, and none is the bundled one."""
+    """Several models are an ensemble. With none given, the bundled one is used."""
     if not models:
         log.info("Loading the bundled model. Its limits and terms are in %s", BUNDLED_CARD)
         models = [Path(BUNDLED_NAME)]

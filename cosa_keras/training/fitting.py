@@ -15,16 +15,15 @@ from cosa_keras.data.pipeline import batches
 from cosa_keras.metrics.scores import warn_if_few
 from cosa_keras.models.caption_model import CaptionModel
 from cosa_keras.models.loading import load_model
-from cosa_keras.models.self_critical import SelfCritical
-from cosa_keras.training.averaging import KeepTrained, optimizer_settings
+from cosa_keras.training.averaging import KeepTrained
 from cosa_keras.training.board import opened_board
+from cosa_keras.training.building import compile_cross_entropy, compile_self_critical
 from cosa_keras.training.callbacks import SCORE, Checkpoint, EpochProgress, Validation
 from cosa_keras.training.distribution import Team
 from cosa_keras.training.interrupts import deferred_interrupts
 from cosa_keras.training.origin import take_weights
-from cosa_keras.training.recipe import Recipe, SecondStage
+from cosa_keras.training.recipe import Recipe
 from cosa_keras.training.run_folder import Progress, RunFolder, weights_digest
-from cosa_keras.training.schedules import Staircase
 from cosa_keras.training.watching import AttentionLog, Curves, Trace
 from cosa_keras.vision.encoder import Encoder
 
@@ -68,7 +67,8 @@ class Fitting:
             self.model.adapt(*self.training.read(few), recipe.feature_scale)
         before = progress.epoch
         if not progress.self_critical:
-            self._compile_cross_entropy(teacher)
+            with self.team.strategy.scope():
+                compile_cross_entropy(self.model, recipe, self.steps, teacher)
             run.restore(self.model)
             if origin is not None and recipe.epochs and not (progress.epoch or progress.step):
                 self._score_origin()
@@ -115,20 +115,10 @@ class Fitting:
         log.info("Before training: validation CIDEr-D %.1f", start)
         return start
 
-    def _compile_cross_entropy(self, teacher: CaptionModel | None) -> None:
-        sampling = self.recipe.scheduled_sampling
-        schedule = Staircase(sampling.increase, sampling.epochs * self.steps, sampling.limit)
-        self._compile(
-            self.recipe,
-            label_smoothing=self.recipe.label_smoothing,
-            scheduled_sampling=schedule if sampling.increase else None,
-            teacher=teacher,
-        )
-
     def _enter_self_critical(self, untrained: bool) -> None:
-        stage, run, progress = self.recipe.self_critical, self.run, self.progress
-        drawing = stage.model_dump(include={"samples", "baseline", "temperature"})
-        self._compile(stage, self_critical=SelfCritical(self.training.data, **drawing))
+        run, progress = self.run, self.progress
+        with self.team.strategy.scope():
+            compile_self_critical(self.model, self.recipe, self.steps, self.training.data)
         if progress.self_critical:
             run.restore(self.model)
             return
@@ -147,20 +137,6 @@ class Fitting:
                 run.save_model(self.model)
             run.save_model(self.model, run.cross_entropy_model)
             run.save_state(self.model, progress)
-
-    def _compile(self, stage: Recipe | SecondStage, **options: Any) -> None:
-        decay = stage.lr_decay
-        rate = keras.optimizers.schedules.ExponentialDecay(
-            stage.lr, decay.epochs * self.steps, decay.factor, staircase=True
-        )
-        average = optimizer_settings(stage.average_epochs * self.steps)
-        with self.team.strategy.scope():
-            optimizer = keras.optimizers.Adam(
-                rate, global_clipnorm=self.recipe.clip_norm, **average
-            )
-            self.model.compile(optimizer, **options)
-            if not self.model.optimizer.built:  # So that a checkpoint can fill it.
-                self.model.optimizer.build(self.model.trainable_variables)
 
     def _fit(self, until: int) -> None:
         if self.progress.epoch >= until:

@@ -3,19 +3,16 @@
 import logging
 from pathlib import Path
 
-import keras
-
-from cosa_keras.cells.catalogue import CELLS
 from cosa_keras.data.dataset import Dataset
 from cosa_keras.data.extraction import extract
 from cosa_keras.data.features import FeatureSet
-from cosa_keras.decoding.search import Decoding
 from cosa_keras.errors import CosaError
 from cosa_keras.files import PathLike
 from cosa_keras.models.caption_model import CaptionModel
 from cosa_keras.models.hardware import fast_precision
 from cosa_keras.models.loading import load_model
 from cosa_keras.text.vocabulary import Vocabulary
+from cosa_keras.training.building import build_model
 from cosa_keras.training.distribution import Team
 from cosa_keras.training.fitting import Fitting
 from cosa_keras.training.origin import check_origin
@@ -23,7 +20,6 @@ from cosa_keras.training.recipe import Recipe
 from cosa_keras.training.recipe_loading import teacher_recipe
 from cosa_keras.training.run_folder import Progress, RunFolder
 from cosa_keras.vision.encoder import Encoder
-from cosa_keras.vision.identity import EncoderIdentity
 from cosa_keras.vision.pretrained import find_encoder
 
 log = logging.getLogger(__name__)
@@ -104,15 +100,6 @@ def _model_for(
     team.agree(f"{settings} {encoder.identity} {vocabulary.words}", "their recipe or words")
     with team.strategy.scope():
         return build_model(recipe, vocabulary, encoder.identity)
-
-
-def build_model(recipe: Recipe, vocabulary: Vocabulary, encoder: EncoderIdentity) -> CaptionModel:
-    keras.utils.set_random_seed(recipe.seed)
-    precision = fast_precision() if recipe.precision == "auto" else recipe.precision
-    settings = dict(recipe.cell)
-    cell = CELLS[settings.pop("type")](len(vocabulary), **settings, dtype=precision)
-    decoding = Decoding(recipe.beam, recipe.max_length, recipe.length_penalty)
-    return CaptionModel(cell, vocabulary, encoder, decoding, recipe.seed)
 
 
 def _vocabulary(data: Dataset, recipe: Recipe, origin: CaptionModel | None) -> Vocabulary:

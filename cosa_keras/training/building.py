@@ -1,0 +1,61 @@
+"""From a recipe to a model, and to its optimizer and objective in each stage."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import keras
+
+from cosa_keras.cells.catalogue import CELLS
+from cosa_keras.decoding.search import Decoding
+from cosa_keras.models.caption_model import CaptionModel
+from cosa_keras.models.hardware import fast_precision
+from cosa_keras.models.self_critical import Captioned, SelfCritical
+from cosa_keras.text.vocabulary import Vocabulary
+from cosa_keras.training.averaging import optimizer_settings
+from cosa_keras.training.recipe import Recipe, SecondStage
+from cosa_keras.training.schedules import Staircase
+from cosa_keras.vision.identity import EncoderIdentity
+
+
+def build_model(recipe: Recipe, vocabulary: Vocabulary, encoder: EncoderIdentity) -> CaptionModel:
+    keras.utils.set_random_seed(recipe.seed)
+    precision = fast_precision() if recipe.precision == "auto" else recipe.precision
+    settings = dict(recipe.cell)
+    cell = CELLS[settings.pop("type")](len(vocabulary), **settings, dtype=precision)
+    decoding = Decoding(recipe.beam, recipe.max_length, recipe.length_penalty)
+    return CaptionModel(cell, vocabulary, encoder, decoding, recipe.seed)
+
+
+def compile_cross_entropy(
+    model: CaptionModel, recipe: Recipe, steps: int, teacher: CaptionModel | None
+) -> None:
+    """An epoch has so many `steps`."""
+    sampling = recipe.scheduled_sampling
+    schedule = Staircase(sampling.increase, sampling.epochs * steps, sampling.limit)
+    _compile(
+        *(model, recipe, recipe.clip_norm, steps),
+        label_smoothing=recipe.label_smoothing,
+        scheduled_sampling=schedule if sampling.increase else None,
+        teacher=teacher,
+    )
+
+
+def compile_self_critical(
+    model: CaptionModel, recipe: Recipe, steps: int, training: Iterable[Captioned]
+) -> None:
+    stage = recipe.self_critical
+    drawing = stage.model_dump(include={"samples", "baseline", "temperature"})
+    _compile(model, stage, recipe.clip_norm, steps, self_critical=SelfCritical(training, **drawing))
+
+
+def _compile(
+    model: CaptionModel, stage: Recipe | SecondStage, clip_norm: float, steps: int, **options: Any
+) -> None:
+    decay = stage.lr_decay
+    rate = keras.optimizers.schedules.ExponentialDecay(
+        stage.lr, decay.epochs * steps, decay.factor, staircase=True
+    )
+    average = optimizer_settings(stage.average_epochs * steps)
+    model.compile(keras.optimizers.Adam(rate, global_clipnorm=clip_norm, **average), **options)
+    if not model.optimizer.built:  # So that a checkpoint can fill it.
+        model.optimizer.build(model.trainable_variables)
