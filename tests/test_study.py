@@ -133,6 +133,10 @@ def test_rows_with_results_are_skipped(data, tmp_path):
     assert not (tmp_path / "runs").exists()
 
 
+def test_jax_needs_a_pack(scenes):
+    assert "has no pack.json" in study("run", scenes, "--jax", status=2)
+
+
 @pytest.mark.full
 @needs_java
 def test_meteor_from_counts_is_the_official_score():
