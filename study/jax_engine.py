@@ -16,6 +16,7 @@ from cosa_keras.data.dataset import Dataset
 from cosa_keras.data.results import write_results
 from cosa_keras.files import write_json
 from cosa_keras.text.tokenizer import Tokenizer, default_words
+from cosa_keras.text.vocabulary import padded
 from cosa_keras.training.averaging import averaged
 from cosa_keras.training.building import build_model, compile_cross_entropy, compile_self_critical
 from cosa_keras.training.origin import check_origin, take_weights
@@ -94,10 +95,7 @@ def _batches(
     for epoch in count():
         order = np.random.default_rng([model.seed, epoch]).permutation(len(data))
         for chosen in np.split(order, range(size, len(order), size)):
-            captions = [ids for n in chosen for ids in encoded[n]]
-            words = keras.utils.pad_sequences(
-                captions, model.decoding.max_length, padding="post", truncating="post"
-            )
+            words = padded([ids for n in chosen for ids in encoded[n]], model.decoding.max_length)
             image = np.repeat(np.arange(len(chosen)), [len(encoded[n]) for n in chosen])
             batch = _images(features[chosen]) | {"words": words, "image": image.astype("int32")}
             if model.reward_table is not None:

@@ -11,7 +11,7 @@ from cosa_keras.errors import CosaError
 from cosa_keras.layers.checks import check_count
 from cosa_keras.metrics.ngrams import ORDERS
 from cosa_keras.metrics.reward_table import RewardTable
-from cosa_keras.text.vocabulary import PAD, Vocabulary
+from cosa_keras.text.vocabulary import PAD, Vocabulary, padded
 from cosa_keras.vision.identity import EncoderIdentity
 
 _ENDLESS = range(2**31)
@@ -60,7 +60,7 @@ def batches(
     if not examples:
         raise CosaError("There are no photos with captions to train on.")
     length = model.decoding.max_length
-    words = _padded(model.vocabulary.encode(features.data.captions), length)
+    words = padded(model.vocabulary.encode(features.data.captions), length)
     counts = np.array([len(example.captions) for example in examples])
     ends = np.cumsum(counts)
     strategy, table = model.distribute_strategy, model.reward_table
@@ -133,11 +133,3 @@ def _order(count: int, batch_size: int, seed: int, epochs: range | None) -> tf.d
         keys = tf.data.Dataset.range(epochs.start, epochs.stop, epochs.step)
     steps = -(-count // batch_size) * (1 if epochs is None else len(epochs))
     return keys.flat_map(one_epoch).apply(tf.data.experimental.assert_cardinality(steps))
-
-
-def _padded(captions: list[list[int]], length: int) -> np.ndarray:
-    """A caption that is cut off loses its end token, so the model never learns to stop there."""
-    words = np.full((len(captions), length), PAD, "int32")
-    for row, ids in zip(words, captions, strict=True):
-        row[: len(ids)] = ids[:length]
-    return words

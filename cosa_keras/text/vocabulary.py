@@ -7,6 +7,8 @@ from dataclasses import asdict
 from itertools import groupby
 from typing import Any
 
+import numpy as np
+
 from cosa_keras.errors import CosaError
 from cosa_keras.text.scripts import is_unspaced
 from cosa_keras.text.tokenizer import Tokenizer
@@ -83,6 +85,14 @@ class Vocabulary:
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> "Vocabulary":
         return cls(config["words"], Tokenizer(**config["tokenizer"]))
+
+
+def padded(captions: list[list[int]], length: int) -> np.ndarray:
+    """A caption that is cut off loses its end token, so the model never learns to stop there."""
+    words = np.full((len(captions), length), PAD, "int32")
+    for row, ids in zip(words, captions, strict=True):
+        row[: len(ids)] = ids[:length]
+    return words
 
 
 def _commonest(counts: Counter[str], min_count: int) -> list[str]:
