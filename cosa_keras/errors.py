@@ -11,7 +11,7 @@ def check_format(what: object, found: object, supported: int) -> None:
     """Refuse a stored thing whose format version this release cannot read."""
     if found != supported:
         raise CosaError(
-            f"{what} has format version {found}, and this release reads version {supported}. "
+            f"{what} has format version {found!r}, and this release reads version {supported}. "
             "Upgrade cosa-keras."
         )
 

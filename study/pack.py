@@ -4,6 +4,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
+from pydantic import BaseModel, ValidationError
 
 from cosa_keras.data.dataset import SPLITS, Dataset, Example, split_named
 from cosa_keras.errors import CosaError, check_format
@@ -31,19 +32,48 @@ def write_pack(folder: Path, data: Dataset, recipe: Recipe) -> None:
     write_json(folder / _INDEX, {"format": FORMAT_VERSION, "encoder": identity, "photos": photos})
 
 
+class _Photo(BaseModel):
+    id: int | str
+    name: str
+    captions: tuple[str, ...]
+
+
+class _Index(BaseModel):
+    encoder: EncoderIdentity
+    photos: dict[str, list[_Photo]]
+
+
 class Pack:
+    """All its files are checked when it is opened, and so before a row trains."""
+
     def __init__(self, folder: Path) -> None:
         if not (folder / _INDEX).is_file():
             raise CosaError(f"{folder} has no {_INDEX}. `python -m study pack` writes one.")
-        self.folder, self._index = folder, read_json(folder / _INDEX)
-        check_format(str(folder), self._index.get("format"), FORMAT_VERSION)
-        self.encoder = EncoderIdentity(**self._index["encoder"])
+        fields = read_json(folder / _INDEX)
+        version = fields.get("format") if isinstance(fields, dict) else None
+        check_format(str(folder), version, FORMAT_VERSION)
+        try:
+            index = _Index.model_validate(fields)
+        except ValidationError as error:
+            raise CosaError(f"{folder / _INDEX} is not a pack's index: {error}") from None
+        self.encoder = index.encoder
+        self._splits = {x: _opened(folder, x, index) for x in SPLITS}
 
     def split(self, name: str) -> tuple[Dataset, np.ndarray]:
         """Its photos, and their features [photos, regions, width]."""
-        split = split_named(name)
-        examples = tuple(
-            Example(x["id"], x["name"], Path(x["name"]), tuple(x["captions"]), split)
-            for x in self._index["photos"][split]
+        return self._splits[split_named(name)]
+
+
+def _opened(folder: Path, split: str, index: _Index) -> tuple[Dataset, np.ndarray]:
+    path, photos = folder / f"{split}.npy", index.photos.get(split, [])
+    try:
+        features = np.lib.format.open_memmap(path, mode="r")
+    except (OSError, ValueError) as error:
+        raise CosaError(f"{path} is missing or damaged ({error}). Copy the pack again.") from None
+    if features.shape[::2] != (len(photos), index.encoder.width):
+        raise CosaError(
+            f"{path} has the shape {features.shape}, but {_INDEX} lists {len(photos)} photos "
+            f"of width {index.encoder.width}. They are not of one pack."
         )
-        return Dataset(examples), np.load(self.folder / f"{split}.npy", mmap_mode="r")
+    examples = tuple(Example(x.id, x.name, Path(x.name), x.captions, split) for x in photos)
+    return Dataset(examples), features

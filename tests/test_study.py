@@ -137,6 +137,24 @@ def test_jax_needs_a_pack(scenes):
     assert "has no pack.json" in study("run", scenes, "--jax", status=2)
 
 
+@pytest.mark.parametrize(
+    ("name", "damage", "cause"),
+    [
+        ("test.npy", lambda whole: whole[:-100], "test.npy is missing or damaged"),
+        ("val.npy", lambda whole: b"", "val.npy is missing or damaged"),
+        ("pack.json", lambda whole: whole.replace(b'"captions"', b'"c"'), "not a pack's index"),
+        ("pack.json", lambda whole: whole.replace(b'"val"', b'"v"'), "lists 0 photos"),
+        ("pack.json", lambda whole: b"[]", "format"),
+    ],
+)
+def test_a_damaged_pack_is_refused_before_any_training(scenes, tmp_path, name, damage, cause):
+    pack, runs = tmp_path / "pack", tmp_path / "runs"
+    study("pack", scenes, pack, *sets("encoder=patches"))
+    (pack / name).write_bytes(damage((pack / name).read_bytes()))
+    assert cause in study("run", pack, "--jax", "--runs", runs, "--results", runs, status=2)
+    assert not runs.exists()
+
+
 @pytest.mark.full
 @needs_java
 def test_meteor_from_counts_is_the_official_score():
