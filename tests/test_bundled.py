@@ -1,7 +1,6 @@
 """The trained model in the package."""
 
 import json
-import re
 import shutil
 from pathlib import Path
 
@@ -10,14 +9,13 @@ import tensorflow as tf
 from PIL import Image
 
 from cosa_keras import Captioner, extract, load_data, load_model
-from cosa_keras.presets import BUNDLED_CARD, BUNDLED_MODEL
+from cosa_keras.presets import BUNDLED_MODEL
 from cosa_keras.training.building import build_model
 from cosa_keras.training.origin import check_origin, sizes_of
 from cosa_keras.training.recipe_loading import load_recipe
 
 from commands import cosa, json_lines, sets
 from formats import table, write
-from official import needs_java, official_scores
 
 PHOTO = Path(__file__).parent / "data" / "astronaut.jpg"
 KEPT = Path(__file__).parents[1] / "results" / "bundled"
@@ -81,13 +79,3 @@ def test_it_made_the_kept_predictions(real_data):
     found = captioner.caption_features(features)
     # Another processor may round a near tie the other way.
     assert sum(a.caption == b["caption"] for a, b in zip(found, kept, strict=True)) >= 23
-
-
-@pytest.mark.full
-@needs_java
-@pytest.mark.parametrize("split", ["dev", "test"])
-def test_its_card_has_the_official_scores(real_data, split):
-    examples = load_data(real_data / "flickr8k").split(split)
-    for metric, value in official_scores(KEPT / f"{split}.json", examples).items():
-        row = re.search(rf"\| {metric} \| (?P<dev>\S+) \| (?P<test>\S+)", BUNDLED_CARD.read_text())
-        assert row[split] == f"{value:.1f}"

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from cosa_keras import load_data
+from cosa_keras.presets import BUNDLED_CARD
 from study.__main__ import main
 from study.findings import Findings
 from study.records import Results
@@ -39,10 +40,12 @@ def test_every_row_has_the_official_scores(real_data, split):
 
 
 @pytest.mark.parametrize("split", SPLITS)
-def test_the_averaged_model_has_the_official_scores(real_data, split):
+@pytest.mark.parametrize(
+    ("model", "page"), [("averaged", ROOT / "docs" / "results.md"), ("bundled", BUNDLED_CARD)]
+)
+def test_a_page_has_its_model_s_official_scores(real_data, model, page, split):
     examples = load_data(real_data / "flickr8k").split(split)
-    official = official_scores(ROOT / "results" / "averaged" / f"{split}.json", examples)
-    page = (ROOT / "docs" / "results.md").read_text()
+    official = official_scores(ROOT / "results" / model / f"{split}.json", examples)
     for metric, value in official.items():
-        row = re.search(rf"\| {metric} \| (?P<dev>\S+) \| (?P<test>\S+) \|", page)
+        row = re.search(rf"\| {metric} \| (?P<dev>\S+) \| (?P<test>\S+) \|", page.read_text())
         assert row[split] == f"{value:.1f}"
