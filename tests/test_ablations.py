@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 
+from cosa_keras.cells import UpDownCell
+
 from helpers import array, make_batch, step_through
 from zoo import tiny
 
@@ -72,6 +74,14 @@ def test_up_down_with_cosa_swaps_the_attention_and_the_head():
     rows = [cell.lstm.gates.kernel.shape[0] for cell in (with_cosa, plain)]
     assert rows[0] - rows[1] == plain.units  # For e_{t-1}.
     assert not any(same_steps(with_cosa, plain))
+
+
+@pytest.mark.parametrize("hybrid", [False, True])
+def test_up_down_starts_by_zipf_s_law_with_either_head(hybrid):
+    cell = UpDownCell(4, 6, hybrid=hybrid)
+    cell.build((None, None, 3))
+    (bias,) = (weight for path, weight in named(cell).items() if path.endswith("classifier/bias"))
+    np.testing.assert_allclose(np.exp(array(bias)), [1, 1 / 2, 1 / 3, 1 / 4], rtol=1e-6)
 
 
 def test_hard_attention_changes_only_the_context():

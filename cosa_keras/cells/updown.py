@@ -6,7 +6,7 @@ from keras import ops
 
 from cosa_keras.cells.cell import Readout, Tensors
 from cosa_keras.cells.cosa import CoSACell
-from cosa_keras.layers.base import register
+from cosa_keras.layers.base import built, register
 from cosa_keras.layers.lstm_step import LSTMStep
 from cosa_keras.layers.mixture import Mixture, Word
 from cosa_keras.layers.numerics import Shape, Tensor, weighted_sum
@@ -48,7 +48,11 @@ class UpDownCell(CoSACell):
         if self.hybrid:
             super()._create_head(regions, hidden)
         else:
-            self.classifier = self.linear(self.vocabulary_size, "classifier")
+            self.classifier = built(self.linear(self.vocabulary_size, "classifier"), hidden)
+        # Zipf's law, since a vocabulary lists its commonest words first. From a bias of zero the
+        # two LSTMs spend their first few hundred steps on how common each word is.
+        bias = (self.ham if self.hybrid else self).classifier.bias
+        bias.assign(-ops.log(ops.arange(1, self.vocabulary_size + 1, dtype=bias.dtype)))
 
     def prepare(self, features: Tensor, mask: Tensor, seed: Seed) -> tuple[Tensors, Tensors]:
         constants, state = super().prepare(features, mask, seed)
