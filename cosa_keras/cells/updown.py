@@ -52,7 +52,7 @@ class UpDownCell(CoSACell):
         # Zipf's law, since a vocabulary lists its commonest words first. From a bias of zero the
         # two LSTMs spend their first few hundred steps on how common each word is.
         bias = (self.ham if self.hybrid else self).classifier.bias
-        bias.assign(-ops.log(ops.arange(1, self.vocabulary_size + 1, dtype=bias.dtype)))
+        bias.assign(-ops.log(ops.arange(1, self.vocabulary_size + 1, dtype=self._wide_dtype)))
 
     def prepare(self, features: Tensor, mask: Tensor, seed: Seed) -> tuple[Tensors, Tensors]:
         constants, state = super().prepare(features, mask, seed)
