@@ -75,5 +75,6 @@ def processor() -> str:
     cpuinfo = Path("/proc/cpuinfo")
     lines = cpuinfo.read_text().splitlines() if cpuinfo.exists() else []
     fields = {key.strip(): value.strip() for key, _, value in (x.partition(":") for x in lines)}
-    units = [x for x in ("avx2", "avx512f", "amx_bf16") if x in fields.get("flags", "").split()]
+    known = ("avx2", "avx512f", "avx512_bf16", "amx_bf16")
+    units = [x for x in known if x in fields.get("flags", "").split()]
     return ", ".join([fields.get("model name", platform.machine()), *units])

@@ -99,6 +99,7 @@ def test_the_vocabulary_comes_from_usable_training_photos_alone(scenes, tmp_path
     [
         ([], {"avx2"}, "float32"),
         ([], {"amx_bf16"}, "mixed_bfloat16"),
+        ([], {"avx512f", "avx512_bf16"}, "mixed_bfloat16"),
         ([(6, 1)], {"amx_bf16"}, "float32"),
         ([(7, 5), (9, 0)], set(), "mixed_float16"),
         ([(8, 0)], set(), "mixed_bfloat16"),

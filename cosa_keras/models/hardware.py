@@ -5,6 +5,8 @@ from typing import Any
 
 import keras
 
+_BFLOAT16_FLAGS = {"amx_bf16", "avx512_bf16"}
+
 
 def gpu_names() -> list[str]:
     if keras.backend.backend() == "jax":
@@ -20,9 +22,9 @@ def fast_precision() -> str:
 
 
 def precision_for(gpu_capabilities: list[tuple[int, int]], cpu_flags: set[str]) -> str:
-    """Half precision only where there are matrix units for it; elsewhere it is slower."""
+    """Half precision only where the hardware multiplies in it; elsewhere it is slower."""
     if not gpu_capabilities:
-        return "mixed_bfloat16" if "amx_bf16" in cpu_flags else "float32"
+        return "mixed_bfloat16" if cpu_flags & _BFLOAT16_FLAGS else "float32"
     oldest = min(gpu_capabilities)
     if oldest >= (8, 0):
         return "mixed_bfloat16"
