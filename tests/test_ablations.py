@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from cosa_keras.cells import UpDownCell
+from cosa_keras.cells import ANetCell, UpDownCell
 
 from helpers import array, make_batch, step_through
 from zoo import tiny
@@ -76,9 +76,11 @@ def test_up_down_with_cosa_swaps_the_attention_and_the_head():
     assert not any(same_steps(with_cosa, plain))
 
 
-@pytest.mark.parametrize("hybrid", [False, True])
-def test_up_down_starts_by_zipf_s_law_with_either_head(hybrid):
-    cell = UpDownCell(4, 6, hybrid=hybrid)
+@pytest.mark.parametrize(
+    ("kind", "settings"), [(UpDownCell, {}), (UpDownCell, {"hybrid": True}), (ANetCell, {})]
+)
+def test_the_deep_cells_start_by_zipf_s_law(kind, settings):
+    cell = kind(4, 6, **settings)
     cell.build((None, None, 3))
     (bias,) = (weight for path, weight in named(cell).items() if path.endswith("classifier/bias"))
     np.testing.assert_allclose(np.exp(array(bias)), [1, 1 / 2, 1 / 3, 1 / 4], rtol=1e-6)

@@ -53,6 +53,7 @@ class ANetCell(Transducer):
         second = SoftAttention(width, **self.part("second_attention"))
         self.second_attention = built(second, (None, None, width), (None, features))
         self.projection = self.linear(self.units, "projection")
+        self._start_by_zipf(built(self.classifier, (None, self.units)).bias)
         if self.residual:
             self.between_hops = ResidualBlock(self.units, **self.part("between_hops"))
         if self.shortcut:

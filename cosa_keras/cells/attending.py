@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import keras
+
 from cosa_keras.cells.cell import Cell
 from cosa_keras.layers.checks import check_count
 
@@ -21,3 +23,11 @@ class AttendingCell(Cell):
         self.attention_units = check_count(
             "attention_units", -(-self.units // 2) if attention_units is None else attention_units
         )
+
+    def _start_by_zipf(self, bias: keras.Variable) -> None:
+        """Set a classifier's bias by Zipf's law: a vocabulary lists its commonest words first.
+
+        From zero, a deep cell spends its first few hundred steps on how common each word is.
+        """
+        ranks = keras.ops.arange(1, self.vocabulary_size + 1, dtype=self._wide_dtype)
+        bias.assign(-keras.ops.log(ranks))

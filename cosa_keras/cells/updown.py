@@ -49,10 +49,7 @@ class UpDownCell(CoSACell):
             super()._create_head(regions, hidden)
         else:
             self.classifier = built(self.linear(self.vocabulary_size, "classifier"), hidden)
-        # Zipf's law, since a vocabulary lists its commonest words first. From a bias of zero the
-        # two LSTMs spend their first few hundred steps on how common each word is.
-        bias = (self.ham if self.hybrid else self).classifier.bias
-        bias.assign(-ops.log(ops.arange(1, self.vocabulary_size + 1, dtype=self._wide_dtype)))
+        self._start_by_zipf((self.ham if self.hybrid else self).classifier.bias)
 
     def prepare(self, features: Tensor, mask: Tensor, seed: Seed) -> tuple[Tensors, Tensors]:
         constants, state = super().prepare(features, mask, seed)
