@@ -1,6 +1,7 @@
 """The trained model in the package."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -9,12 +10,12 @@ import tensorflow as tf
 from PIL import Image
 
 from cosa_keras import Captioner, extract, load_data, load_model
-from cosa_keras.presets import BUNDLED_MODEL
+from cosa_keras.presets import BUNDLED_CARD, BUNDLED_MODEL
 from cosa_keras.training.building import build_model
 from cosa_keras.training.origin import check_origin, sizes_of
 from cosa_keras.training.recipe_loading import load_recipe
 
-from commands import cosa, json_lines, sets
+from commands import cosa, history, json_lines, sets
 from formats import table, write
 
 PHOTO = Path(__file__).parent / "data" / "astronaut.jpg"
@@ -79,3 +80,22 @@ def test_it_made_the_kept_predictions(real_data):
     found = captioner.caption_features(features)
     # Another processor may round a near tie the other way.
     assert sum(a.caption == b["caption"] for a, b in zip(found, kept, strict=True)) >= 23
+
+
+@pytest.mark.full
+def test_its_card_s_commands_train_a_model_of_its_kind(model, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("FLICKR8K").mkdir()
+    rows = [("image", "caption", "split")]
+    for colour, split in {"red": "train", "blue": "train", "green": "val"}.items():
+        Image.new("RGB", (64, 64), colour).save(f"FLICKR8K/{colour}.png")
+        for thing in ("wall", "door", "sheet", "card", "screen"):
+            rows.append((f"{colour}.png", f"a {colour} {thing}", split))
+    write(Path("FLICKR8K/captions.csv"), table(rows))
+    for command in re.findall(r"^cosa (train .*)", BUNDLED_CARD.read_text(), re.MULTILINE):
+        cosa(*command.split())
+    assert len(history(Path("FIRST"))["history"]) == 6
+    assert len(history(Path("RUN"))["history"]) == 2 + 7
+    trained = load_model("RUN")
+    assert trained.encoder == model.encoder
+    check_origin(model, trained)
