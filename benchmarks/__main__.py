@@ -1,31 +1,29 @@
 """Run the benchmark's parts in turn, and write their figures as JSON."""
 
-import json
 import os
 import time
 from dataclasses import asdict
-from pathlib import Path
 
 import click
 
 from benchmarks import contest, storage, workload
-from benchmarks.measuring import Figures, processor
+from benchmarks.measuring import Figures, out_argument, processor
 from benchmarks.photos import contest as photos
 from cosa_keras.cli.backend import pool_memory
+from cosa_keras.outputs import Output
 
 PARTS = ("training", "search", "pipeline", "photos")
 
 
 @click.command()
-@click.argument("out", type=click.Path(dir_okay=False, path_type=Path))
+@out_argument
 @click.option("--only", type=click.Choice(PARTS), multiple=True, help="Run these parts alone.")
 @click.option("--tiny", is_flag=True, help="Try the benchmark out; its figures mean nothing.")
-def main(out: Path, only: tuple[str, ...], tiny: bool) -> None:
+def main(out: Output, only: tuple[str, ...], tiny: bool) -> None:
     """Measure cosa-keras beside plain PyTorch, and write the figures to OUT."""
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
     pool_memory()  # As the `cosa` command does.
     started, size = time.monotonic(), workload.TINY if tiny else workload.PAPER
-    out.parent.mkdir(parents=True, exist_ok=True)
     machine = contest.machines()
     figures: Figures = {
         "ratios": {},
@@ -46,7 +44,7 @@ def main(out: Path, only: tuple[str, ...], tiny: bool) -> None:
         figures[part], ratios = parts[part]()
         figures["ratios"] |= ratios
         figures["seconds"] = time.monotonic() - started
-        out.write_text(json.dumps(figures, indent=1) + "\n")
+        out.write_json(figures)
     for name, ratio in figures["ratios"].items():
         click.echo(f"{name:<22} {ratio:.2f}")
 

@@ -11,12 +11,27 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
 
+import click
 import numpy as np
+
+from cosa_keras.errors import CosaError
+from cosa_keras.outputs import Output
 
 Figures = dict[str, Any]
 
 MIB = 2**20
 PRECISIONS = ("float32", "mixed_bfloat16", "mixed_float16")
+
+
+def _guarded(context: click.Context, _: click.Parameter, path: Path) -> Output:
+    try:
+        (out := Output(path, "python -m benchmarks")).check()
+    except CosaError as error:
+        raise click.UsageError(str(error)) from None
+    return out
+
+
+out_argument = click.argument("out", type=click.Path(path_type=Path), callback=_guarded)
 
 
 def apart(job: str, *arguments: Any) -> Any:

@@ -13,9 +13,17 @@ from typing import Any
 import click
 from PIL import Image
 
-from benchmarks.measuring import MIB, Figures, apart, peak_resident_mib, processor, repeated
+from benchmarks.measuring import (
+    MIB,
+    Figures,
+    apart,
+    out_argument,
+    peak_resident_mib,
+    processor,
+    repeated,
+)
 from cosa_keras import limits
-from cosa_keras.files import write_json
+from cosa_keras.outputs import Output
 from cosa_keras.vision.photo_files import find_photos
 
 _THREADS = 8
@@ -25,9 +33,9 @@ _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 @click.command()
 @click.argument("export", type=_FOLDER)
 @click.argument("photos", type=_FOLDER)
-@click.argument("out", type=click.Path(dir_okay=False, path_type=Path))
+@out_argument
 @click.option("--calls", default=0, help="Also make this many from eight threads, and send giants.")
-def main(export: Path, photos: Path, out: Path, calls: int) -> None:
+def main(export: Path, photos: Path, out: Output, calls: int) -> None:
     """Time the version folder EXPORT on the first of PHOTOS, and write the figures to OUT."""
     files = [path.read_bytes() for path in find_photos(photos)[:32]]
     figures = {"processor": processor(), "batches": apart("serving.batches", export, files)}
@@ -36,7 +44,7 @@ def main(export: Path, photos: Path, out: Path, calls: int) -> None:
         with tempfile.TemporaryDirectory() as folder:
             giants = apart("serving.draw_giants", Path(folder))
             figures["giants"] = {x.name: apart("serving.giant", export, x) for x in giants}
-    write_json(out, figures)
+    out.write_json(figures)
 
 
 def batches(export: Path, files: list[bytes]) -> Figures:

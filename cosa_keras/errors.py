@@ -2,16 +2,21 @@
 
 from collections.abc import Sequence
 
+from cosa_keras.terminal import printable
+
 
 class CosaError(ValueError):
     """Bad input or a bad setting. The command line prints the message and exits with 2."""
 
+    def __str__(self) -> str:
+        return printable(super().__str__(), keep="\n")
+
 
 def check_format(what: object, found: object, supported: int) -> None:
     """Refuse a stored thing whose format version this release cannot read."""
-    if found != supported:
+    if found not in range(1, supported + 1):
         raise CosaError(
-            f"{what} has format version {found!r}, and this release reads version {supported}. "
+            f"{what} has format version {found!r}, and this release reads up to {supported}. "
             "Upgrade cosa-keras."
         )
 

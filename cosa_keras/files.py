@@ -1,11 +1,8 @@
-"""Reading text and writing files so that errors are clear and nothing is half written."""
+"""Reading text and JSON, with errors that name the file and the line."""
 
 import json
 import os
 import re
-import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +12,12 @@ from cosa_keras.errors import CosaError
 PathLike = str | os.PathLike[str]
 
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
+
+
+def shipped(name: str) -> Path:
+    """A folder of the checkout, which a wheel holds inside the package."""
+    package = Path(__file__).parent
+    return package / name if (package / name).is_dir() else package.parent / name
 
 
 def read_text(path: Path, encoding: str | None = None) -> str:
@@ -63,30 +66,3 @@ def parse_json(text: str, path: Path, first_line: int = 1) -> Any:
     except (ValueError, RecursionError):
         line, cause = first_line, "it is nested too deeply, or a number is too long"
     raise CosaError(f"{path}, line {line}: not valid JSON ({cause}).")
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Yield a hidden path to write, which becomes `path` by an atomic rename on success."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".partial-{uuid.uuid4().hex}{path.suffix}")
-    try:
-        yield partial
-        with partial.open("r+b") as file:
-            os.fsync(file.fileno())
-        partial.replace(path)
-    except OSError as error:  # A failed write names no file, or the hidden one.
-        raise OSError(
-            error.errno, os.strerror(error.errno) if error.errno else str(error), str(path)
-        ) from error
-    finally:
-        partial.unlink(missing_ok=True)
-
-
-def write_text(path: Path, text: str) -> None:
-    with replacing(path) as partial:
-        partial.write_text(text, encoding="utf-8")
-
-
-def write_json(path: Path, value: Any) -> None:
-    write_text(path, json.dumps(value, ensure_ascii=False, indent=1) + "\n")

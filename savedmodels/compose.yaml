@@ -1,4 +1,4 @@
-# docker compose -f savedmodels/compose.yaml up
+# docker compose -f THIS_FILE up
 # TF Serving has no authentication, so the ports are open to this machine alone.
 services:
   captioner:

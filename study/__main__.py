@@ -10,10 +10,10 @@ import click
 
 from cosa_keras.cli.options import PATH
 from cosa_keras.errors import CosaError
-from cosa_keras.files import write_text
+from cosa_keras.outputs import Output
 from study.engines import Command, Engine
 from study.pack import Pack, write_pack
-from study.records import Results
+from study.records import WRITER, Results
 from study.rows import ROWS, SPLITS
 from study.running import Runner
 
@@ -74,7 +74,7 @@ def _on_jax(folder: Path) -> Engine:
 def pack(data: Path, out: Path, changes: tuple[str, ...]) -> None:
     """Write the features and captions that `run --jax` needs to the folder OUT."""
     from cosa_keras import load_data
-    from cosa_keras.training.recipe_loading import load_recipe
+    from cosa_keras.training.recipes.loading import load_recipe
 
     write_pack(out, load_data(data), load_recipe("cosa", changes))
 
@@ -96,8 +96,8 @@ def report(data: Path, results: Path, meteor: bool) -> None:
         raise CosaError(f"{results} has no finished row.")
     dataset = load_data(data)
     findings = {split: Findings(kept, dataset, split, meteor) for split in SPLITS}
-    write_text(results / "README.md", page(findings, kept))
-    save_plot(findings, results / "gains.png")
+    Output(results / "README.md", WRITER).write_text(page(findings, kept))
+    save_plot(findings, Output(results / "gains.png", WRITER))
     click.echo(f"Wrote README.md and gains.png in {results}")
 
 

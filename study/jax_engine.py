@@ -14,16 +14,17 @@ import numpy as np
 from cosa_keras import CaptionModel, CosaError, Ensemble, Vocabulary, load_model, score
 from cosa_keras.data.dataset import Dataset
 from cosa_keras.data.results import write_results
-from cosa_keras.files import write_json
+from cosa_keras.outputs import Output
 from cosa_keras.text.tokenizer import Tokenizer, default_words
 from cosa_keras.text.vocabulary import padded
 from cosa_keras.training.averaging import averaged
 from cosa_keras.training.building import build_model, compile_cross_entropy, compile_self_critical
 from cosa_keras.training.origin import check_origin, take_weights
-from cosa_keras.training.recipe import Recipe
-from cosa_keras.training.recipe_loading import load_recipe
+from cosa_keras.training.recipes.loading import load_recipe
+from cosa_keras.training.recipes.schema import Recipe
 from study.engines import Training
 from study.pack import Pack
+from study.records import WRITER
 
 _SEARCHED_AT_ONCE = 500
 
@@ -45,6 +46,7 @@ class OnJax:
             return
         recipe = load_recipe(training.recipe, ["precision=float32", *training.changes])
         self._check(recipe)
+        (kept := Output(run / "model.keras", WRITER)).check()
         data, features = self.pack.split("train")
         vocabulary = Vocabulary([], _Words()).grown(data.captions, recipe.min_count)
         model = build_model(recipe, vocabulary, self.pack.encoder)
@@ -69,14 +71,14 @@ class OnJax:
         )
         best = model.copy()
         best.set_weights(choice.weights)
-        run.mkdir(parents=True, exist_ok=True)
-        best.save(run / "model.keras")
-        write_json(run / "history.json", {"history": choice.history})
+        with kept.writing() as partial:
+            best.save(partial)
+        Output(run / "history.json", WRITER).write_json({"history": choice.history})
 
     def caption(self, runs: Sequence[Path], split: str, out: Path) -> None:
         data, features = self.pack.split(split)
         model = Ensemble(runs) if len(runs) > 1 else load_model(runs[0])
-        write_results(out, data, _captioner(model)(features))
+        write_results(Output(out, WRITER), data, _captioner(model)(features))
 
     def _check(self, recipe: Recipe) -> None:
         encoder = self.pack.encoder

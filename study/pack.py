@@ -8,9 +8,11 @@ from pydantic import BaseModel, ValidationError
 
 from cosa_keras.data.dataset import SPLITS, Dataset, Example, split_named
 from cosa_keras.errors import CosaError, check_format
-from cosa_keras.files import read_json, write_json
-from cosa_keras.training.recipe import Recipe
+from cosa_keras.files import read_json
+from cosa_keras.outputs import Output, check_outputs
+from cosa_keras.training.recipes.schema import Recipe
 from cosa_keras.vision.identity import EncoderIdentity
+from study.records import WRITER
 
 FORMAT_VERSION = 1
 _INDEX = "pack.json"
@@ -20,16 +22,19 @@ def write_pack(folder: Path, data: Dataset, recipe: Recipe) -> None:
     """Extract what is missing, with the recipe's encoder. The index comes last."""
     from cosa_keras import extract, load_encoder
 
+    index = Output(folder / _INDEX, WRITER)
+    arrays = {split: Output(folder / f"{split}.npy", WRITER) for split in SPLITS}
+    check_outputs([index, *arrays.values()])
     encoder = load_encoder(recipe.encoder, recipe.grid)
     features = extract(Dataset(tuple(x for x in data if x.captions)), encoder)
-    folder.mkdir(parents=True, exist_ok=True)
     photos = {}
     for split in SPLITS:
         examples = features.data.split(split).examples
-        np.save(folder / f"{split}.npy", features.read(examples)[0])
+        with arrays[split].writing() as partial:
+            np.save(partial, features.read(examples)[0])
         photos[split] = [{"id": x.id, "name": x.name, "captions": x.captions} for x in examples]
     identity = asdict(encoder.identity) | {"folder": None}
-    write_json(folder / _INDEX, {"format": FORMAT_VERSION, "encoder": identity, "photos": photos})
+    index.write_json({"format": FORMAT_VERSION, "encoder": identity, "photos": photos})
 
 
 class _Photo(BaseModel):

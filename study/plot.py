@@ -1,11 +1,9 @@
 """Each published gain beside ours."""
 
-from pathlib import Path
-
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from cosa_keras.files import replacing
+from cosa_keras.outputs import Output
 from study.claims import CLAIMS, Claim
 from study.findings import Findings
 
@@ -13,14 +11,14 @@ _METRICS = ("CIDEr-D", "BLEU-4")
 _APART = 0.25
 
 
-def save_plot(findings: dict[str, Findings], path: Path) -> None:
+def save_plot(findings: dict[str, Findings], out: Output) -> None:
     panels = [[c for c in CLAIMS if c.metric == m and c.published is not None] for m in _METRICS]
     figure = Figure(figsize=(8, 6), layout="constrained")
     all_axes = figure.subplots(len(panels), height_ratios=list(map(len, panels)))
     for axes, claims in zip(all_axes, panels, strict=True):
         _draw(axes, claims, findings)
     figure.legend(*all_axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=4)
-    with replacing(path) as partial:
+    with out.writing() as partial:
         figure.savefig(partial, dpi=110)
 
 

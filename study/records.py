@@ -5,7 +5,10 @@ from pathlib import Path
 from pydantic import BaseModel, ValidationError
 
 from cosa_keras.errors import CosaError
-from cosa_keras.files import read_json, write_json
+from cosa_keras.files import read_json
+from cosa_keras.outputs import Output
+
+WRITER = "python -m study"
 
 
 class Record(BaseModel):
@@ -36,7 +39,7 @@ class Results:
             raise CosaError(f"{self._file(row)} is not a row's record: {error}") from None
 
     def keep(self, row: str, record: Record) -> None:
-        write_json(self._file(row), record.model_dump())
+        Output(self._file(row), WRITER).write_json(record.model_dump())
 
     def _file(self, row: str) -> Path:
         return self.folder / row / "record.json"

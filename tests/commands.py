@@ -1,11 +1,13 @@
 """Running `cosa` as a user does."""
 
 import json
+import signal
 import socket
 import subprocess
 import sys
 from contextlib import ExitStack
 from functools import partial
+from unittest import mock
 
 import numpy as np
 from click.testing import CliRunner
@@ -38,13 +40,31 @@ def train(data, out, *changes, recipe="demo", flags=(), status=0):
     return cosa("train", recipe, "--data", data, "--out", out, *options, *flags, status=status)
 
 
+def at_step(epoch, step, action):
+    """Within it, `action(model)` is called after that step, with epochs counted from 0."""
+    from cosa_keras.training.callbacks import EpochProgress
+
+    original = EpochProgress.on_train_batch_end
+
+    def patched(self, batch, logs=None):
+        original(self, batch, logs)
+        if (self.progress.epoch, self.progress.step) == (epoch, step):
+            action(self.model)
+
+    return mock.patch.object(EpochProgress, "on_train_batch_end", patched)
+
+
+def stop_at(epoch, step, number=signal.SIGTERM):
+    return at_step(epoch, step, lambda _: signal.raise_signal(number))
+
+
 def history(run):
     return json.loads((run / "history.json").read_text())
 
 
 def state(run):
     with np.load(run / "state.npz") as arrays:
-        return {name: arrays[name] for name in arrays if name != "progress"}
+        return {name: arrays[name] for name in arrays if name not in ("progress", "config")}
 
 
 def score_files(folder, results, first="a dog"):
@@ -78,3 +98,9 @@ def free_ports(count):
     with ExitStack() as stack:
         taken = [stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
         return [server.getsockname()[1] for server in taken]
+
+
+def snapshot(folder):
+    """Each file's bytes, and each link's target."""
+    files = (x for x in folder.rglob("*") if x.is_symlink() or x.is_file())
+    return {x: x.readlink() if x.is_symlink() else x.read_bytes() for x in files}

@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -79,3 +80,13 @@ def demo(tmp_path_factory):
     folder = tmp_path_factory.mktemp("demo")
     assert f"are in {folder}. Try next" in cosa("demo", "--out", folder).stdout
     return folder
+
+
+@pytest.fixture
+def bundled_recipes(tmp_path, monkeypatch):
+    """A copy that stands in for the package's recipes, to change as a later release might."""
+    from cosa_keras.training.recipes import reading
+
+    copy = shutil.copytree(reading.BUNDLED, tmp_path / "bundled-recipes")
+    monkeypatch.setattr(reading, "BUNDLED", copy)
+    return copy

@@ -35,9 +35,11 @@ def five_steps(strategy, scenes, cache):
         model.compile(keras.optimizers.SGD(5.0, global_clipnorm=0.05))
     first = model.get_weights()
     batches = cosa_keras.batches(features, model, 5, epochs=range(1))
+    tested = model.evaluate(batches, steps=5, verbose=0)
     loss = model.fit(batches, steps_per_epoch=5, shuffle=False, verbose=0).history["loss"]
     return {
         "loss": loss,
+        "tested": tested,
         "steps": model.steps_taken.numpy(),
         "first": np.concatenate([w.ravel() for w in first]),
         "last": np.concatenate([w.ravel() for w in model.get_weights()]),

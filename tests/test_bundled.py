@@ -12,8 +12,9 @@ from PIL import Image
 from cosa_keras import Captioner, extract, load_data, load_model
 from cosa_keras.presets import BUNDLED_CARD, BUNDLED_MODEL
 from cosa_keras.training.building import build_model
-from cosa_keras.training.origin import check_origin, sizes_of
-from cosa_keras.training.recipe_loading import load_recipe
+from cosa_keras.training.origin import check_origin
+from cosa_keras.training.plan import make_plan
+from cosa_keras.training.runs.folder import RunFolder
 
 from commands import cosa, history, json_lines, sets
 from formats import table, write
@@ -33,8 +34,8 @@ def test_it_is_small_and_names_no_local_folder(model):
 
 
 @pytest.mark.parametrize("name", ["flickr8k", "fine-tune"])
-def test_its_recipes_fit_it_with_no_warning(model, name, caplog):
-    recipe = load_recipe(name, given=sizes_of(model, load_recipe(name)))
+def test_its_recipes_fit_it_with_no_warning(model, name, caplog, tmp_path):
+    recipe = make_plan(name, (), "bundled", RunFolder(tmp_path)).recipe
     check_origin(model, build_model(recipe, model.vocabulary, model.encoder))
     assert not caplog.records
 

@@ -71,6 +71,7 @@ def assert_same(file, alone, replicas):
     found = np.load(file)
     assert found["replicas"] == replicas
     np.testing.assert_allclose(found["last"], alone["last"], atol=1e-5, rtol=0)
+    np.testing.assert_allclose(found["tested"], alone["tested"], rtol=1e-5)
     # Keras weighs a step's logged loss by its images, of which the filling is a few.
     np.testing.assert_allclose(found["loss"], alone["loss"], rtol=0.02)
 
@@ -98,7 +99,7 @@ def test_after_a_worker_is_killed_the_job_resumes_to_the_same_end(scenes, tmp_pa
     assert len(list((tmp_path / "whole" / "logs").iterdir())) == 1
     broken = tmp_path / "broken"
     with workers(tmp_path, *[training(scenes, broken, *noise)] * 2) as (chief, other):
-        while not (broken / "history.json").exists():
+        while not (broken / "model.keras").exists() or not history(broken)["history"]:
             assert chief.poll() is None
             time.sleep(0.02)
         other.kill()

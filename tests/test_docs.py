@@ -8,7 +8,7 @@ import pytest
 from cosa_keras import load_data
 from cosa_keras.cells.catalogue import CELLS
 from cosa_keras.presets import BUNDLED_CARD
-from cosa_keras.training.recipe import Recipe
+from cosa_keras.training.recipes.schema import Recipe
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", BUNDLED_CARD, *sorted(ROOT.glob("docs/*.md"))]

@@ -1,12 +1,15 @@
 """`--from` on captions with new words."""
 
+import json
+
 import numpy as np
 import pytest
 
-from cosa_keras import Captioner, CaptionModel, load_model
+from cosa_keras import Captioner, CaptionModel, Decoding, Vocabulary, load_encoder, load_model
+from cosa_keras.cells import SATCell
 from cosa_keras.training.origin import check_origin, take_weights
 
-from commands import train
+from commands import cosa, mistake, sets, train
 from formats import write
 from helpers import make_batch, tensors
 from zoo import RECIPES, tiny
@@ -45,3 +48,50 @@ def test_fine_tuning_learns_a_new_word_and_keeps_the_ids_of_the_old(run, scenes,
     assert words == (*load_model(run).vocabulary.words, "behold")
     (found,) = Captioner(tmp_path / "run").caption(next((scenes / "images").glob("test-*")))
     assert found.caption.startswith("behold ")
+
+
+def test_an_epoch_must_beat_the_model_that_the_run_started_from(run, scenes, tmp_path, monkeypatch):
+    scores = iter([50.0, 30.0, 40.0])
+    monkeypatch.setattr(
+        "cosa_keras.training.callbacks.score",
+        lambda *_: dict.fromkeys(("CIDEr-D", "BLEU-4", "ROUGE-L"), next(scores)),
+    )
+    said = train(scenes, tmp_path, "epochs=2", flags=["--from", run]).stderr
+    assert "The best model is that of --from, at CIDEr-D 50.0" in said
+    np.testing.assert_equal(*(load_model(x).cell.get_weights() for x in (tmp_path, run)))
+
+
+def test_fine_tune_needs_a_model(scenes, tmp_path):
+    flags = ("--data", scenes, "--out", tmp_path, "--encoder", "patches", "--set", "epochs=0")
+    assert "--from bundled" in mistake("train", "fine-tune", *flags)
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("name", ["base", "anet-no-residual"])
+def test_a_model_brings_its_own_recipe(name, scenes, tmp_path):
+    old = tiny(name, "length_penalty=0.4", encoder=load_encoder("patches", 2).identity)
+    old.save(file := tmp_path / "old.keras")
+    flags = ("--data", scenes, "--out", tmp_path / "run", *sets("epochs=0", "beam=4"))
+    cosa("train", "fine-tune", "--from", file, *flags)
+    new = load_model(tmp_path / "run")
+    assert type(new.cell) is type(old.cell)
+    assert new.decoding == Decoding(beam=4, max_length=6, length_penalty=0.4)
+    np.testing.assert_equal(new.cell.get_weights(), old.cell.get_weights())
+
+
+def test_origin_and_terms_follow_a_model_into_its_descendants_and_their_export(scenes, tmp_path):
+    # A model as the release tuned one from its bundled model: those words, and no provenance.
+    words = Vocabulary([*load_model("bundled").vocabulary.words, "zebra"])
+    cell, encoder = SATCell(len(words), 4), load_encoder("patches", 2).identity
+    config = CaptionModel(cell, words, encoder).get_config() | {"format": 1}
+    config.pop("provenance", None)
+    CaptionModel.from_config(config).save(tmp_path / "first.keras")
+    for start, out in (("first.keras", "second"), ("second", "third")):
+        flags = ("--from", tmp_path / start, "--data", scenes, "--out", tmp_path / out)
+        assert "non-commercial" in cosa("train", "fine-tune", *flags, "--set=epochs=0").stderr
+    cosa("export", tmp_path / "third", tmp_path / "served")
+    text = (tmp_path / "served/1/assets.extra/card.json").read_text()
+    (card,) = json.loads(text)["models"]
+    assert [x.split()[0] for x in card["tuned_from"]] == ["first.keras", "second/model.keras"]
+    assert "non-commercial" in card["terms"][0]
+    assert str(tmp_path) not in text

@@ -174,3 +174,13 @@ def test_hard_attentions_baseline_follows_the_loss():
     model = compiled(tiny("sat-hard"), lr=0.0)
     losses = fit(model, make_batch(), 60)["word_loss"]
     assert float(model.cell.baseline.numpy()) == pytest.approx(np.mean(losses), rel=0.1)
+
+
+def test_evaluate_gives_the_mean_loss_of_a_word_however_the_batches_fall():
+    model = compiled(tiny("cosa"))
+    parts = [make_batch(lengths=(1, 1, 1)), make_batch(lengths=(5, 5, 5, 4), seed=1)]
+    total = -sum(np.array(model(tensors(part))["log_probs"]).sum() for part in parts)
+    for part in parts:
+        part["words"] = np.pad(part["words"], ((0, 0), (0, 6 - part["words"].shape[1])))
+    found = model.evaluate(((part,) for part in parts), verbose=0)
+    assert found == pytest.approx(total / (3 + 19), rel=1e-5)

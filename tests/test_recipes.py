@@ -1,7 +1,8 @@
 import pytest
 
 from cosa_keras import CosaError
-from cosa_keras.training.recipe_loading import flatten, load_recipe
+from cosa_keras.training.recipes.loading import load_recipe
+from cosa_keras.training.recipes.reading import flatten
 
 from zoo import RECIPES, tiny
 
@@ -47,6 +48,10 @@ def test_a_wrong_setting_is_named(change, message):
         ("extends:", "`extends` is empty"),
         ("lr: 1\n\tepochs: 2", "line 2: not valid YAML"),
         ("- a list", "key: value"),
+        ("lr: 1\nepochs: 2\nlr: 2", "line 3: `lr` is already set in line 1"),
+        ("cell: {k: 2}\ncell.k: 3", "line 2: `cell.k` is already set in line 1"),
+        ("cell: {k: 2}\ncell: {units: 3}", "line 2: `cell` is already set"),
+        ("cell: &own {cell: *own}", "nested too deeply"),
     ],
 )
 def test_a_wrong_file_is_named(tmp_path, text, message):

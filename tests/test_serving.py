@@ -182,3 +182,25 @@ def test_the_settings_fit_together_and_keep_to_loopback():
     config = text_format.Parse((SETTINGS / "models.config").read_text(), ModelServerConfig())
     (model,) = config.model_config_list.config
     assert (model.name, model.base_path) == ("captioner", "/models/captioner")
+
+
+def test_an_export_comes_with_settings_that_serve_its_folder(run, exported, tmp_path):
+    folder = exported.parent
+    (service,) = yaml.safe_load((folder / "compose.yaml").read_text())["services"].values()
+    assert service["ports"] == SERVICE["ports"]
+    ((here, inside, _),) = (volume.split(":") for volume in service["volumes"])
+
+    def mounted(path):
+        return folder / here / Path(path).relative_to(inside)
+
+    flags = dict(flag.split("=") for flag in service["command"])
+    assert mounted(flags["--batching_parameters_file"]).is_file()
+    text = mounted(flags["--model_config_file"]).read_text()
+    (model,) = text_format.Parse(text, ModelServerConfig()).model_config_list.config
+    assert model.name == "captioner"
+    assert (mounted(model.base_path) / "1" / "saved_model.pb").is_file()
+
+    copy = shutil.copytree(folder, tmp_path / "served")
+    (copy / "compose.yaml").write_text("# Mine.")
+    assert cosa("export", run, copy).stdout == f"{copy / '2'}\n"
+    assert (copy / "compose.yaml").read_text() == "# Mine."

@@ -11,7 +11,7 @@ from pycocoevalcap.meteor.meteor import Meteor
 
 from cosa_keras import load_data, load_model
 from cosa_keras.metrics.scores import Scored
-from cosa_keras.training.recipe_loading import load_recipe
+from cosa_keras.training.recipes.loading import load_recipe
 from study.__main__ import main
 from study.claims import CLAIMS, verdict
 from study.meteor import meteor, meteor_counts

@@ -14,24 +14,11 @@ import pytest
 
 from cosa_keras import load_model
 from cosa_keras.data.scenes import write_scenes
-from cosa_keras.training.callbacks import EpochProgress
-from cosa_keras.training.run_folder import RunFolder
+from cosa_keras.training.runs.folder import RunFolder
 
-from commands import TINY, cosa, history, sets, state, train
+from commands import TINY, at_step, cosa, history, sets, state, stop_at, train
 
 STAGES = ("epochs=1", "self_critical.epochs=1", "cell.dropout=0.3", "average_epochs=1")
-
-
-def at_step(monkeypatch, place, action):
-    """Call `action(model)` after the step (epoch, step), counted from 0 and 1."""
-    original = EpochProgress.on_train_batch_end
-
-    def patched(self, batch, logs=None):
-        original(self, batch, logs)
-        if (self.progress.epoch, self.progress.step) == place:
-            action(self.model)
-
-    monkeypatch.setattr(EpochProgress, "on_train_batch_end", patched)
 
 
 @pytest.fixture
@@ -44,7 +31,7 @@ def ctrl_c():
 
 @pytest.mark.full
 @pytest.mark.usefixtures("ctrl_c")
-def test_a_signal_saves_the_step_and_the_run_ends_as_an_unbroken_one(scenes, tmp_path, monkeypatch):
+def test_a_signal_saves_the_step_and_the_run_ends_as_an_unbroken_one(scenes, tmp_path):
     whole, parts = tmp_path / "whole", tmp_path / "parts"
     train(scenes, whole, *STAGES)
     for place, number, saved in (
@@ -52,8 +39,7 @@ def test_a_signal_saves_the_step_and_the_run_ends_as_an_unbroken_one(scenes, tmp
         ((0, 5), signal.SIGTERM, "epoch 1"),
         ((1, 4), signal.SIGTERM, "step 4 of epoch 2"),
     ):
-        with monkeypatch.context() as patch:
-            at_step(patch, place, lambda _, number=number: signal.raise_signal(number))
+        with stop_at(*place, number):
             messages = train(scenes, parts, *STAGES, status=128 + number).stderr
         assert f"Saved after {saved}." in messages
         assert "The same command resumes" in messages
@@ -65,16 +51,14 @@ def test_a_signal_saves_the_step_and_the_run_ends_as_an_unbroken_one(scenes, tmp
 
 @pytest.mark.full
 @pytest.mark.parametrize("step", [3, 5])
-def test_weights_that_are_lost_stop_the_run_and_replace_nothing(
-    run, scenes, tmp_path, monkeypatch, step
-):
+def test_weights_that_are_lost_stop_the_run_and_replace_nothing(run, scenes, tmp_path, step):
     def spoil(model):
         weight = model.trainable_weights[-1]
         weight.assign(weight * np.nan)
 
     copy = shutil.copytree(run, tmp_path / "run")
-    at_step(monkeypatch, (2, step), spoil)
-    message = train(scenes, copy, "epochs=3", "checkpoint_minutes=0", status=2).stderr
+    with at_step(2, step, spoil):
+        message = train(scenes, copy, "epochs=3", "checkpoint_minutes=0", status=2).stderr
     assert f"at step {step} of epoch 3. The last good model" in message
     assert (copy / "model.keras").read_bytes() == (run / "model.keras").read_bytes()
     assert history(copy)["step"] == step - 1
@@ -86,6 +70,7 @@ def test_a_loss_that_is_not_finite_stops_the_run_at_that_step(scenes, tmp_path):
     assert "The loss became nan at step 2 of epoch 1" in message
     assert "lower `lr`" in message
     assert not (tmp_path / "model.keras").exists()
+    assert "untrained" in train(scenes, tmp_path, "epochs=0").stderr  # The folder is still free.
 
 
 def command(data, folder, *changes):

@@ -12,7 +12,7 @@ from tensorboard.plugins.hparams.metadata import parse_session_start_info_plugin
 
 from cosa_keras import load_data
 from cosa_keras.training.board import Board
-from cosa_keras.training.run_folder import Progress
+from cosa_keras.training.runs.progress import Progress
 from cosa_keras.training.watching import Curves
 
 from commands import history, train

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from cosa_keras import CosaError, Vocabulary
-from cosa_keras.text.tokenizer import Tokenizer
+from cosa_keras import CosaError, Vocabulary, score
+from cosa_keras.text.tokenizer import Tokenizer, default_words
 from cosa_keras.text.vocabulary import END, UNKNOWN
 
 
@@ -44,3 +44,16 @@ def test_a_vocabulary_keeps_its_tokenizer_through_json():
 def test_too_few_captions_name_the_setting():
     with pytest.raises(CosaError, match="lower `min_count`"):
         Vocabulary.from_captions(["a dog"])
+
+
+def test_a_turkish_capital_i_is_the_same_letter_as_its_lower_case():
+    vocabulary = Vocabulary.from_captions(["İki kedi", "iki KEDİ", "I\u0307ki"], min_count=1)
+    assert vocabulary.words == ("iki", "kedi")
+    assert default_words("İki KEDİ") == ["iki", "kedi"]
+    assert score(["iki kedi", "bir at"], [["İki KEDİ"], ["BİR at"]])["ROUGE-L"] == 100
+
+
+def test_a_stored_vocabulary_keeps_the_spelling_that_it_learnt():
+    for word in ("i\u0307ki", "iki"):
+        stored = {"words": [word], "tokenizer": {"pattern": r"\S+", "lowercase": True}}
+        assert Vocabulary.from_config(stored).encode(["İki"]) == [[4, 2]]

@@ -8,7 +8,7 @@ import pytest
 
 from cosa_keras import load_model
 from cosa_keras.models.hardware import precision_for
-from cosa_keras.training.run_folder import RunFolder
+from cosa_keras.training.runs.folder import RunFolder
 
 from commands import cosa, history, state, train
 

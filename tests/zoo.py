@@ -1,7 +1,7 @@
 """The 15 recipes, at a tiny size."""
 
 from cosa_keras.training.building import build_model
-from cosa_keras.training.recipe_loading import load_recipe
+from cosa_keras.training.recipes.loading import load_recipe
 
 from helpers import ENCODER, SIZES, VOCABULARY, scramble
 

@@ -28,3 +28,9 @@ def teacher_settings(student: dict[str, Any]) -> dict[str, Any]:
     """A recipe's `cell` for the teacher of this one: soft SAT at the same sizes."""
     shared = {name: student[name] for name in AttendingCell.arguments() if name in student}
     return {"type": "sat", **shared}
+
+
+def type_of(cell: Cell) -> str:
+    """What a recipe calls that cell."""
+    names = {kind: name for name, kind in CELLS.items()}
+    return names.get(type(cell), type(cell).__name__)

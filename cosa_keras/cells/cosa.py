@@ -4,6 +4,7 @@ from typing import Any
 
 from keras import ops
 
+from cosa_keras import limits
 from cosa_keras.cells.attending import AttendingCell
 from cosa_keras.cells.cell import Readout, Tensors
 from cosa_keras.errors import CosaError
@@ -46,7 +47,7 @@ class CoSACell(AttendingCell):
         **kwargs: Any,
     ) -> None:
         super().__init__(vocabulary_size, units, **kwargs)
-        self.k = check_count("k", k)
+        self.k = check_count("k", k, most=limits.REGIONS)
         self.threshold = check_number("threshold", threshold)
         self.memory = check_flag("memory", memory)
         self.hybrid = check_flag("hybrid", hybrid)

@@ -12,6 +12,7 @@ import click
 from cosa_keras.cli import options
 from cosa_keras.cli.backend import load_captioner
 from cosa_keras.errors import CosaError
+from cosa_keras.terminal import columns
 
 if TYPE_CHECKING:
     from cosa_keras.captions import Caption
@@ -60,7 +61,7 @@ def _print(result: "Caption", as_json: bool) -> None:
         keys = ("error",) if result.error else ("caption", "log_prob", "finished")
         click.echo(json.dumps({key: asdict(result)[key] for key in ("image", *keys)}))
     elif not result.error:
-        click.echo(f"{click.format_filename(result.image)}\t{result.caption}")
+        click.echo(columns(result.image, result.caption))
 
 
 def _by_model(

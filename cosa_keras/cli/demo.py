@@ -7,10 +7,13 @@ from pathlib import Path
 import click
 
 from cosa_keras.cli import options
+from cosa_keras.cli.backend import start_tensorflow
 from cosa_keras.cli.captioning import caption
 from cosa_keras.cli.exporting import export
 from cosa_keras.cli.scoring import evaluate
 from cosa_keras.cli.training import train
+from cosa_keras.serving.folder import check_folder
+from cosa_keras.terminal import printable
 
 
 @click.command()
@@ -23,6 +26,12 @@ def demo(context: click.Context, out: Path) -> None:
     from cosa_keras.data.scenes import write_scenes
 
     data, cache = out / "data", out / "features"
+    start_tensorflow()
+    from cosa_keras.training.plan import make_plan
+    from cosa_keras.training.runs.folder import RunFolder
+
+    make_plan("demo", (), None, RunFolder(out))  # It refuses a folder that holds something else.
+    check_folder(out / "export")
     _announce(f"Drawing scenes in {data}")
     write_scenes(data)
     photos = sorted((data / "images").glob("test-*"))[:5]
@@ -35,9 +44,9 @@ def demo(context: click.Context, out: Path) -> None:
     _announce("Exporting a SavedModel")
     context.invoke(export, models=[out], folder=out / "export")
 
-    run, photo = shlex.quote(str(out)), shlex.quote(str(photos[0]))
+    run, photo = (printable(shlex.quote(str(path))) for path in (out, photos[0]))
     click.echo(
-        f"\nThe model, its logs, its captions and the export are in {out}. Try next:\n"
+        f"\nThe model, its logs, its captions and the export are in {run}. Try next:\n"
         f"  cosa caption {photo} --model {run}\n"
         f"  cosa explain {photo} --model {run} --out {run}/attention.html\n"
         f"  tensorboard --logdir {run}\n"
@@ -52,4 +61,4 @@ def demo(context: click.Context, out: Path) -> None:
 
 
 def _announce(step: str) -> None:
-    click.secho(f"\n{step}", bold=True, err=True)
+    click.secho(f"\n{printable(step)}", bold=True, err=True)

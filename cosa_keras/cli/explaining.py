@@ -8,6 +8,7 @@ import click
 
 from cosa_keras.cli import options
 from cosa_keras.cli.backend import load_captioner, take_imported
+from cosa_keras.terminal import printable
 
 log = logging.getLogger(__name__)
 
@@ -33,9 +34,9 @@ def explain(
     **decoding: Any,
 ) -> None:
     """Draw where the model looks for each word of PHOTO's caption, and print the caption."""
-    from cosa_keras.reports.explanation import check_destination, save_explanation
+    from cosa_keras.reports.explanation import destination, save_explanation
 
-    check_destination(out, photo)
+    destination(out, photo)
     captioner = load_captioner(models, encoder, **decoding)
     from cosa_keras.data.dataset import Dataset, Example
     from cosa_keras.data.extraction import extract
@@ -48,4 +49,4 @@ def explain(
         explanation = captioner.explain(photo)
     save_explanation(explanation, out, font=font)
     log.info("Wrote the maps to %s", out)
-    click.echo(explanation.caption)
+    click.echo(printable(explanation.caption))

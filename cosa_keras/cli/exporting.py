@@ -8,6 +8,8 @@ import click
 from cosa_keras.cli import options
 from cosa_keras.cli.backend import load_captioner
 from cosa_keras.errors import CosaError
+from cosa_keras.serving.folder import check_folder
+from cosa_keras.terminal import printable
 
 
 @click.command()
@@ -18,13 +20,15 @@ from cosa_keras.errors import CosaError
 def export(models: tuple[Path, ...], folder: Path, encoder: str | None, **decoding: Any) -> None:
     """Write MODEL, with its encoder, as the next SavedModel version: DIR/1, DIR/2, ...
 
-    MODEL is a model.keras, its run folder, or `bundled`. Several are an ensemble.
+    DIR also gets the files that serve it. MODEL is a model.keras, its run folder, or `bundled`.
+    Several are an ensemble.
     """
     if folder.is_file() or (folder / "model.keras").exists():
         raise CosaError(
             f"{folder} is a file or a run. The last argument is the folder to export to."
         )
+    check_folder(folder)
     captioner = load_captioner(models, encoder, **decoding)
     from cosa_keras.serving import export as serving
 
-    click.echo(serving.export(captioner, folder))
+    click.echo(printable(serving.export(captioner, folder)))

@@ -5,6 +5,7 @@ import logging
 import os
 import signal
 import threading
+import traceback
 from typing import Any
 
 import click
@@ -18,14 +19,19 @@ from cosa_keras.cli.exporting import export
 from cosa_keras.cli.scoring import evaluate, score
 from cosa_keras.cli.training import extract, train
 from cosa_keras.errors import CosaError
+from cosa_keras.terminal import printable
 from cosa_keras.version import __version__
 
 _FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _MAKE_ROOM = " Make room, and run the same command again."
+_NO_MEMORY = "Out of memory. Close other programs, or use smaller input, batches or beams."
 
 
 class _Mistake(click.ClickException):
     exit_code = 2
+
+    def format_message(self) -> str:
+        return printable(self.message, keep="\n")
 
 
 class _Terminated(BaseException):
@@ -49,13 +55,18 @@ class _Group(click.Group):
             ctx.exit(128 + (signal.SIGTERM if isinstance(stop, _Terminated) else signal.SIGINT))
         except CosaError as error:
             raise _Mistake(str(error)) from None
+        except click.UsageError as error:  # It may quote a name that the shell filled in.
+            raise click.UsageError(printable(error.format_message(), "\n"), error.ctx) from None
         except BrokenPipeError:
             raise
         except OSError as error:  # A full disk, or a folder that can't be written.
             where = f"{error.filename}: " if error.filename else ""
             advice = _MAKE_ROOM if error.errno in _FULL else ""
             raise _Mistake(f"{where}{error.strerror or error}.{advice}") from None
-        except Exception as error:  # TensorFlow's and HDF5's writers tell of it only in words.
+        except Exception as error:  # TensorFlow and HDF5 tell of these only in words.
+            if isinstance(error, MemoryError) or "OOM when allocating" in str(error):
+                traceback.clear_frames(error.__traceback__)  # Printing needs memory too.
+                raise _Mistake(_NO_MEMORY) from None
             for cause in map(os.strerror, _FULL):
                 if cause in str(error):
                     raise _Mistake(f"{cause}.{_MAKE_ROOM}") from None
@@ -65,7 +76,7 @@ class _Group(click.Group):
 class _Stderr(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         prefix = "Warning: " if record.levelno >= logging.WARNING else ""
-        click.echo(prefix + record.getMessage(), err=True)
+        click.echo(prefix + printable(record.getMessage(), keep="\n"), err=True)
 
 
 @click.group(

@@ -6,6 +6,8 @@ from typing import Any
 
 import click
 
+from cosa_keras.outputs import Output
+
 PATH = click.Path(path_type=Path)
 READING = ("encoding", "delimiter", "image_column", "caption_columns", "split_column")
 LAYOUT = ("images", "val_data", "val_images", *READING)
@@ -71,6 +73,15 @@ def imported(command: Callable[..., Any]) -> Callable[..., Any]:
     command = click.option("--match", type=click.Choice(["name", "id"]), help=text)(command)
     text = "A file or folder of region features, in place of photos. It may be repeated."
     return click.option("--features", type=PATH, multiple=True, help=text)(command)
+
+
+def output(flag: str, text: str) -> Callable[..., Any]:
+    """A flag that names a file to write. Its value is an `Output` of that command and flag."""
+
+    def guarded(context: click.Context, _: click.Parameter, path: Path | None) -> Output | None:
+        return None if path is None else Output(path, f"cosa {context.command.name} {flag}")
+
+    return click.option(flag, type=PATH, callback=guarded, help=text)
 
 
 def taken(options: dict[str, Any], names: Sequence[str]) -> dict[str, Any]:

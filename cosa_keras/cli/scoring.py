@@ -12,7 +12,8 @@ import click
 from cosa_keras.cli import options
 from cosa_keras.cli.backend import load_captioner, take_imported
 from cosa_keras.errors import CosaError
-from cosa_keras.presets import BUNDLED_MODEL
+from cosa_keras.outputs import Output, check_outputs
+from cosa_keras.presets import BUNDLED_MODEL, model_file
 
 if TYPE_CHECKING:
     from cosa_keras.metrics.scores import Scored
@@ -23,7 +24,7 @@ log = logging.getLogger(__name__)
 def _reporting(command: Callable[..., Any]) -> Callable[..., Any]:
     """The keyword arguments of `_print_scores`."""
     for option in (
-        click.option("--per-image", type=options.PATH, help="Write each image's scores, as JSON."),
+        options.output("--per-image", "Write each image's scores, as JSON."),
         click.option(
             "--timeout",
             type=click.FloatRange(0, 1e6, min_open=True),
@@ -45,8 +46,8 @@ def _reporting(command: Callable[..., Any]) -> Callable[..., Any]:
 @click.option(
     "--split", default="test", show_default=True, help="train, val (or dev), test or all."
 )
-@click.option("--out", type=options.PATH, help="The result file; by default beside the model.")
-@click.option("--report", type=options.PATH, help="Write an HTML page of scores and photos.")
+@options.output("--out", "The result file; by default beside the model.")
+@options.output("--report", "Write an HTML page of scores and photos.")
 @options.decoding
 @_reporting
 @options.encoder_folder
@@ -58,8 +59,8 @@ def evaluate(
     models: tuple[Path, ...],
     data: Path,
     split: str,
-    out: Path | None,
-    report: Path | None,
+    out: Output | None,
+    report: Output | None,
     encoder: str | None,
     features: tuple[Path, ...],
     match: str | None,
@@ -81,21 +82,20 @@ def evaluate(
         dataset = dataset.split(split)
     if not dataset:
         raise CosaError(f"{data} has no photos in the split '{split}'. Choose another --split.")
-    if report and report.suffix.lower() not in (".html", ".htm"):
-        raise CosaError(f"--report takes the name of an .html file. Received: {report}.")
+    if report and report.path.suffix.lower() not in (".html", ".htm"):
+        raise CosaError(f"--report takes the name of an .html file. Received: {report.path}.")
     if report and not dataset.captions:
         raise CosaError(f"The split '{split}' has no references, so there is nothing to --report.")
+    results = out or _usual_results(models, split)
+    # Under its usual name, a file with no receipt may yet prove equal to what is written.
+    known = [results] if out or results.has_receipt else []
+    check_outputs(filter(None, [*known, report, more["per_image"]]), [data])
     captioner = load_captioner(models, encoder, **decoding)
-    from cosa_keras.models.loading import model_file
     from cosa_keras.reports.evaluation import write_report
     from cosa_keras.training.evaluation import write_captions
 
     take_imported(captioner, features, encoder, match, cache, skip_bad)
-    file = model_file(models[0])
-    whose = "ensemble-" if len(models) > 1 else f"{file.stem}-".removeprefix("model-")
-    folder = Path() if file == BUNDLED_MODEL else file.parent  # Never into the package.
-    out = out or folder / f"{whose}predictions-{split}.json"
-    pairs = write_captions(captioner, dataset, out, cache=cache, skip_bad=skip_bad)
+    pairs = write_captions(captioner, dataset, results, cache=cache, skip_bad=skip_bad)
     if pairs:
         scored, scores = _print_scores(
             [e.id for e, _ in pairs], [c for _, c in pairs], [e.captions for e, _ in pairs], **more
@@ -103,9 +103,16 @@ def evaluate(
         if report:
             title = f"{' + '.join(map(str, models))} on the {split} split of {data.resolve().name}"
             write_report(report, title, pairs, scored, scores)
-            log.info("Wrote the report to %s", report)
+            log.info("Wrote the report to %s", report.path)
     elif more["as_json"]:
         click.echo("{}")
+
+
+def _usual_results(models: Sequence[Path], split: str) -> Output:
+    file = model_file(models[0])
+    whose = "ensemble-" if len(models) > 1 else f"{file.stem}-".removeprefix("model-")
+    folder = Path() if file == BUNDLED_MODEL else file.parent  # Never into the package.
+    return Output(folder / f"{whose}predictions-{split}.json", "cosa evaluate --out")
 
 
 @click.command()
@@ -120,6 +127,7 @@ def score(predictions: Path, references: Path, **reporting: Any) -> None:
         click.get_current_context().call_on_close(gc.enable)
     from cosa_keras.data.results import read_references, read_results
 
+    check_outputs(filter(None, [reporting["per_image"]]), [predictions, references])
     captions = read_results(predictions)
     records = read_references(references, captions, **options.taken(reporting, options.READING))
     ids, truth = [r.id for r in records], [r.captions for r in records]
@@ -135,9 +143,8 @@ def _print_scores(
     meteor: bool,
     spice: bool,
     timeout: float,
-    per_image: Path | None,
+    per_image: Output | None,
 ) -> tuple["Scored", dict[str, float]]:
-    from cosa_keras.files import write_json
     from cosa_keras.metrics.java import java_score
     from cosa_keras.metrics.scores import Scored, warn_if_few
 
@@ -159,5 +166,5 @@ def _print_scores(
         click.echo(f"signature  {scored.signature}")
     if per_image:
         rows = zip(ids, captions, each, strict=True)
-        write_json(per_image, [{"image_id": i, "caption": c, **row} for i, c, row in rows])
+        per_image.write_json([{"image_id": i, "caption": c, **row} for i, c, row in rows])
     return scored, scores

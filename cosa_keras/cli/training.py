@@ -3,6 +3,7 @@
 import json
 import logging
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ import click
 from cosa_keras.cli import options
 from cosa_keras.cli.backend import start_tensorflow
 from cosa_keras.cli.checking import checked
+from cosa_keras.terminal import printable
 from cosa_keras.vision.identity import IMPORTED
 
 _ENCODERS = (
@@ -67,7 +69,7 @@ def extract(
     if holds_features(data):
         whole = import_files([data, *features], encoder, cache, skip_bad=skip_bad)
         log.info("%d images are stored. Train with --encoder %s.", len(whole), whole.encoder.name)
-        click.echo(whole.folder)
+        click.echo(printable(whole.folder))
         return
     dataset = Dataset(load_data(data, **layout).examples[shard])
     store = imported_store(features, encoder, cache, skip_bad=skip_bad)
@@ -81,7 +83,8 @@ def extract(
         if store is None
         else ImportedEncoder(store.encoder, match)
     )
-    click.echo(extraction.extract(dataset, source, cache=cache, skip_bad=skip_bad).store.folder)
+    found = extraction.extract(dataset, source, cache=cache, skip_bad=skip_bad)
+    click.echo(printable(found.store.folder))
 
 
 @click.command()
@@ -94,7 +97,7 @@ def extract(
     "start",
     type=options.PATH,
     metavar="MODEL",
-    help="Start from a model, or `bundled`, with its widths and encoder. New words join its own.",
+    help="Start from a model, or `bundled`, with its sizes and encoder. New words join its own.",
 )
 @click.option("--encoder", help=f"Short for --set encoder=...: {_ENCODERS}")
 @options.data_layout
@@ -123,34 +126,27 @@ def train(
 
     loaded = load(data, **layout)
     start_tensorflow()
-    from cosa_keras.models.loading import load_model
     from cosa_keras.training import train as training
     from cosa_keras.training.distribution import Team
-    from cosa_keras.training.origin import sizes_of
-    from cosa_keras.training.recipe_loading import load_recipe
-    from cosa_keras.training.run_folder import RunFolder
-    from cosa_keras.vision.encoder import ImportedEncoder
+    from cosa_keras.training.plan import make_plan
+    from cosa_keras.training.runs.folder import RunFolder
+    from cosa_keras.vision.encoder import Encoder, ImportedEncoder
+    from cosa_keras.vision.pretrained import encoder_for, find_encoder
 
     if encoder:
         changes += (f"encoder={json.dumps(encoder, ensure_ascii=False)}",)
     team = Team()
-    origin = None if start is None else load_model(start)
-    settings = load_recipe(recipe, changes)
-    name = settings.encoder if settings.encoder.startswith(IMPORTED) else encoder
-    if origin is not None:
-        settings = load_recipe(recipe, changes, sizes_of(origin, settings))
-    like = None if origin is None else origin.encoder
+    plan = make_plan(recipe, changes, start, RunFolder(out, team.is_chief))
+    named, like = plan.recipe.encoder, plan.encoder
+    name = named if named.startswith(IMPORTED) else encoder
     store = imported_store(features, name, cache, like=like, skip_bad=skip_bad)
+    usable = checked(loaded, store, match, cache, skip_bad)
     if store is not None:
-        settings = settings.model_copy(update={"encoder": store.encoder.name})
-    training.train(
-        team,
-        settings,
-        checked(loaded, store, match, cache, skip_bad),
-        out,
-        origin=origin,
-        imported=None if store is None else ImportedEncoder(store.encoder, match),
-        cache=cache,
-        skip_bad=skip_bad,
-    )
-    click.echo(RunFolder(out).model)
+        plan = replace(plan, recipe=plan.recipe.model_copy(update={"encoder": store.encoder.name}))
+        source: Encoder = ImportedEncoder(store.encoder, match)
+    elif like is not None and like.grid in (0, plan.recipe.grid):
+        source = encoder_for(like, None if named == like.name else named)
+    else:
+        source = find_encoder(named, plan.recipe.grid)
+    training.train(team, plan, usable, source, cache=cache, skip_bad=skip_bad)
+    click.echo(printable(plan.run.model))

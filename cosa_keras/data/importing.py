@@ -13,7 +13,7 @@ from cosa_keras.data.importers import feature_files, feature_key, read_features
 from cosa_keras.data.importers.entry import Entry, Unreadable
 from cosa_keras.data.store import FeatureStore, stored_identity
 from cosa_keras.errors import CosaError, first_few
-from cosa_keras.files import PathLike, read_json, write_json
+from cosa_keras.files import PathLike, read_json
 from cosa_keras.progress import progress_bar
 from cosa_keras.vision.identity import IMPORTED, EncoderIdentity
 from cosa_keras.vision.regions import Regions
@@ -77,7 +77,7 @@ def import_files(
     log.info("Importing %s as %s into %s", first_few(paths), name, store.folder)
     store.fill(_new(chain([first], entries), store, problems))
     if not problems:
-        write_json(receipt, {"images": len(store)})
+        store.note(receipt.name, {"images": len(store)})
         return store
     message = f"{len(problems)} entries can't be imported:{_listed(problems)}\n"
     if not skip_bad:

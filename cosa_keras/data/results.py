@@ -10,14 +10,15 @@ from cosa_keras.data.problems import summarised
 from cosa_keras.data.readers import read_records
 from cosa_keras.data.readers.record import Reading, Record, clean_caption, required
 from cosa_keras.errors import CosaError, first_few
-from cosa_keras.files import read_json, write_json
+from cosa_keras.files import read_json
+from cosa_keras.outputs import Output
 
 log = logging.getLogger(__name__)
 
 
-def write_results(path: Path, examples: Iterable[Example], captions: Sequence[str]) -> None:
+def write_results(out: Output, examples: Iterable[Example], captions: Sequence[str]) -> None:
     pairs = zip(examples, captions, strict=True)
-    write_json(path, [{"image_id": example.id, "caption": caption} for example, caption in pairs])
+    out.write_json([{"image_id": example.id, "caption": caption} for example, caption in pairs])
 
 
 def read_results(path: Path) -> dict[str, str]:

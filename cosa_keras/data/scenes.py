@@ -1,13 +1,16 @@
 """Drawn scenes of coloured shapes, with captions: a data set that needs no download."""
 
 import itertools
+import os
 import random
 from pathlib import Path
 from typing import NamedTuple
 
 from PIL import Image, ImageDraw
 
-from cosa_keras.files import write_json
+from cosa_keras.errors import CosaError
+from cosa_keras.outputs import json_text, scratch
+from cosa_keras.vision.photos import encode_photo
 
 COLOURS = {
     "red": (220, 40, 40),
@@ -40,15 +43,28 @@ def write_scenes(folder: Path, train: int = 1500, held_out: int = 100, seed: int
     """
     chance = random.Random(seed)
     splits = ["val"] * held_out + ["test"] * held_out + ["train"] * train
-    (folder / "images").mkdir(parents=True, exist_ok=True)
-    images = []
+    images, files = [], {}
     for number, (split, scene) in enumerate(zip(splits, _scenes(len(splits), chance), strict=True)):
         name = f"{split}-{number:04d}.png"
-        draw_scene(scene, chance).save(folder / "images" / name)
+        files[folder / "images" / name] = encode_photo(draw_scene(scene, chance), "PNG")
         sentences = [{"raw": _describe(scene, chance)} for _ in range(_CAPTIONS_A_SCENE)]
         images.append({"imgid": number, "filename": name, "split": split, "sentences": sentences})
-    write_json(folder / "dataset.json", {"images": images})
+    files[folder / "dataset.json"] = json_text({"images": images}).encode()
+    _complete(folder, files)
     return folder / "dataset.json"
+
+
+def _complete(folder: Path, files: dict[Path, bytes]) -> None:
+    """Write those that are missing. The scenes are always the same, so they need no receipts."""
+    missing = {path: content for path, content in files.items() if not os.path.lexists(path)}
+    for path in files.keys() - missing:
+        if not (path.is_file() and path.read_bytes() == files[path]):
+            raise CosaError(f"{path} exists, and is not the demo's. Choose another --out.")
+    with scratch(folder) as hidden:
+        (folder / "images").mkdir(exist_ok=True)
+        for path, content in missing.items():
+            (hidden / path.name).write_bytes(content)
+            (hidden / path.name).replace(path)
 
 
 def draw_scene(scene: tuple[Thing, ...], chance: random.Random) -> Image.Image:

@@ -7,7 +7,6 @@ its header is its index. Shards get unique names and appear by rename, so writer
 
 import json
 import os
-import time
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -19,14 +18,14 @@ import numpy as np
 import safetensors.numpy
 
 from cosa_keras.errors import CosaError, check_format
-from cosa_keras.files import PathLike, read_json, replacing, write_json
+from cosa_keras.files import PathLike, read_json
+from cosa_keras.outputs import json_text, replacing
 from cosa_keras.vision.identity import EncoderIdentity
 from cosa_keras.vision.regions import Regions
 
 FORMAT_VERSION = 1
 PHOTOS_A_SHARD = 256
 _BYTES_A_SHARD = 64 * 2**20
-_STALE_SECONDS = 3600
 _DTYPE = np.dtype("<f2")
 _LENGTH_BYTES = 8
 _SHARDS = "shard-*.safetensors"
@@ -60,7 +59,7 @@ class FeatureStore:
     def __init__(self, cache: PathLike | None, encoder: EncoderIdentity) -> None:
         self.folder, self.encoder = _folder(cache, encoder), encoder
         if not (manifest := self.folder / "store.json").exists():
-            write_json(manifest, {"format": FORMAT_VERSION, "encoder": asdict(encoder)})
+            self.note(manifest.name, {"format": FORMAT_VERSION, "encoder": asdict(encoder)})
         encoder.require(_identity(self.folder), self.folder)
         self._index: dict[str, _Entry] = {}
         for shard in sorted(self.folder.glob(_SHARDS)):
@@ -83,6 +82,11 @@ class FeatureStore:
         entry = self._index[key]
         return _read(entry, entry.boxes_at, 4)
 
+    def note(self, name: str, value: object) -> None:
+        """Keep a small JSON file beside the shards."""
+        with replacing(self.folder / name) as partial:
+            partial.write_text(json_text(value), encoding="utf-8")
+
     def add(self, photos: Mapping[str, Regions]) -> None:
         """Write one shard."""
         tensors = {
@@ -97,10 +101,6 @@ class FeatureStore:
 
     def fill(self, photos: Iterable[tuple[str, Regions]]) -> None:
         """Write shards as the photos come."""
-        for leftover in self.folder.glob(".partial-*"):  # Of a process that was killed.
-            with suppress(FileNotFoundError):
-                if leftover.stat().st_mtime < time.time() - _STALE_SECONDS:
-                    leftover.unlink()
         pending: dict[str, Regions] = {}
         size = 0
         try:

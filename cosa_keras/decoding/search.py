@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import keras
 from keras import ops
 
-from cosa_keras.errors import CosaError
 from cosa_keras.layers.checks import check_count, check_number
 from cosa_keras.layers.numerics import LOG_ZERO, Tensor, fill, take_rows
 from cosa_keras.text.vocabulary import END, FIRST_WORD, PAD, START
@@ -34,9 +33,8 @@ class Decoding:
 
     def __post_init__(self) -> None:
         check_number("length_penalty", self.length_penalty, below=MAX_LENGTH_PENALTY)
-        for name, most in (("beam", MAX_BEAM), ("max_length", MAX_LENGTH)):
-            if (value := check_count(name, getattr(self, name))) > most:
-                raise CosaError(f"`{name}` must be at most {most}. Received: {name}={value}.")
+        check_count("beam", self.beam, most=MAX_BEAM)
+        check_count("max_length", self.max_length, most=MAX_LENGTH)
 
 
 class Stepper(NamedTuple):

@@ -7,9 +7,11 @@ from cosa_keras.errors import CosaError
 from cosa_keras.layers.numerics import Tensor
 
 
-def check_count(name: str, value: int, least: int = 1) -> int:
+def check_count(name: str, value: int, least: int = 1, most: int | None = None) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or value < least:
         raise _wrong(name, f"a whole number of at least {least}", value)
+    if most is not None and value > most:
+        raise _wrong(name, f"at most {most}", value)
     return int(value)
 
 

@@ -8,6 +8,7 @@ from tabulate import tabulate
 
 from cosa_keras.metrics.scores import NAMES, Scored
 from cosa_keras.metrics.significance import Resampling
+from cosa_keras.terminal import printable
 
 
 def compare(systems: Sequence[tuple[str, Scored]], resampling: Resampling) -> dict[str, Any]:
@@ -37,7 +38,7 @@ def as_table(comparison: dict[str, Any], markdown: bool) -> str:
     interval, rows = f"{100 * comparison['level']:g}% interval", []
     for key in NAMES:
         for system in comparison["systems"]:
-            cell, name = system[key], " ".join(system["name"].split())
+            cell, name = system[key], printable(" ".join(system["name"].split()))
             if markdown:
                 name = re.sub(r"[\\`*_\[\]<>|&~$]", r"\\\g<0>", name)
             row = [key, name, f"{cell['score']:.1f}", "{:.1f} to {:.1f}".format(*cell["interval"])]

@@ -6,7 +6,7 @@ import unicodedata
 
 import regex
 
-from cosa_keras.text.scripts import UNSPACED_WORD
+from cosa_keras.text.scripts import UNSPACED_WORD, lowered
 
 _SPELLINGS = str.maketrans(
     {
@@ -64,5 +64,5 @@ def ptb_tokens(caption: str) -> list[str]:
     )
     if not text.isascii():
         text = _UNSPACED_WORD.sub(r" \g<0> ", text)
-    text = _SPLIT_WORDS.sub(r"\1 ", text.lower().translate(_SPELLINGS))
+    text = _SPLIT_WORDS.sub(r"\1 ", lowered(text).translate(_SPELLINGS))
     return [token.replace(_JOINER, "&") for token in _TOKEN.findall(text)]

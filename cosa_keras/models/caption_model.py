@@ -17,6 +17,7 @@ from cosa_keras.layers.numerics import Tensor, take_rows
 from cosa_keras.metrics.reward_table import RewardTable
 from cosa_keras.models.cross_entropy import CrossEntropy
 from cosa_keras.models.decoder import Decoder
+from cosa_keras.models.provenance import Provenance
 from cosa_keras.models.replicas import ReplicatedModel, replica_count, replica_number
 from cosa_keras.models.self_critical import PolicyGradient, SelfCritical
 from cosa_keras.models.teacher import Teacher
@@ -24,7 +25,7 @@ from cosa_keras.models.unroll import unroll
 from cosa_keras.text.vocabulary import PAD, Vocabulary
 from cosa_keras.vision.identity import EncoderIdentity
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 @register
@@ -43,6 +44,7 @@ class CaptionModel(ReplicatedModel, Decoder):
         encoder: The `identity` of the encoder whose features the model takes.
         decoding: The search that captioning and export use unless told otherwise.
         seed: With the number of steps taken, it decides all randomness in training.
+        provenance: The models that it was tuned from, and the terms that it is under.
     """
 
     def __init__(
@@ -52,6 +54,7 @@ class CaptionModel(ReplicatedModel, Decoder):
         encoder: EncoderIdentity,
         decoding: Decoding | None = None,
         seed: int = 0,
+        provenance: Provenance | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(**{**kwargs, "dtype": cell.dtype_policy, "autocast": False})
@@ -66,6 +69,7 @@ class CaptionModel(ReplicatedModel, Decoder):
         self.vocabulary = vocabulary
         self.encoder = encoder
         self.decoding = decoding or Decoding()
+        self.provenance = provenance or Provenance()
         self.seed = check_count("seed", seed, least=0)
         # Not int32: TensorFlow can't keep such a variable on a GPU.
         self.steps_taken = self.add_weight(
@@ -191,9 +195,9 @@ class CaptionModel(ReplicatedModel, Decoder):
         # The replicas' losses are summed.
         return sum((z / replica_count() for z in self.losses), objective.loss(x, y_pred))
 
-    def _amounts_trained(self, batch: Tensors, terms: Tensors) -> Tensors:
+    def _amounts(self, batch: Tensors, terms: Tensors, training: bool) -> Tensors:
         """`words` count end tokens, of the references or in self-critical training the samples."""
-        if self._policy:
+        if self._policy and training:
             photos, words = ops.sum(terms["counts"]) / self._policy.samples, terms["words"]
         else:
             photos, words = ops.shape(batch["mask"])[0], batch["words"]
@@ -241,6 +245,7 @@ class CaptionModel(ReplicatedModel, Decoder):
             "encoder": asdict(self.encoder),
             "decoding": asdict(self.decoding),
             "seed": self.seed,
+            "provenance": asdict(self.provenance),
         }
 
     @classmethod
@@ -256,6 +261,7 @@ class CaptionModel(ReplicatedModel, Decoder):
             EncoderIdentity(**config["encoder"]),
             Decoding(**config["decoding"]),
             config["seed"],
+            Provenance.of(config),
             name=config["name"],
             trainable=config["trainable"],
         )

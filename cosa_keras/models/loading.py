@@ -1,23 +1,20 @@
 """Opening a saved model."""
 
+import json
 import zipfile
 from pathlib import Path
+from typing import Any
 
 import keras
 
+from cosa_keras import limits
 from cosa_keras.errors import CosaError
 from cosa_keras.files import PathLike
 from cosa_keras.models.caption_model import CaptionModel
 from cosa_keras.models.hardware import gpu_names
-from cosa_keras.presets import BUNDLED_MODEL, BUNDLED_NAME
+from cosa_keras.presets import model_file
 
-
-def model_file(path: PathLike) -> Path:
-    """`path` itself, the model of that run folder, or the one that is named `bundled`."""
-    of_run = Path(path) / "model.keras"
-    if str(path) == BUNDLED_NAME and not of_run.is_file():
-        return BUNDLED_MODEL
-    return of_run if Path(path).is_dir() else Path(path)
+_HARMLESS = 2**24  # So many weights can be made without a look at the file's size.
 
 
 def load_model(path: PathLike) -> CaptionModel:
@@ -30,12 +27,50 @@ def load_model(path: PathLike) -> CaptionModel:
     if file.suffix != ".keras" or not zipfile.is_zipfile(file):
         raise CosaError(f"{file} is not a whole .keras file.")
     try:
-        model = keras.saving.load_model(file, compile=False, safe_mode=True)
+        _check_claims(file)
+        model: CaptionModel = keras.saving.load_model(file, compile=False, safe_mode=True)
+    except MemoryError:
+        raise
     except Exception as error:  # Keras wraps what we raise, and zip and HDF5 add their own.
         cause = str(error).rpartition("Exception encountered: ")[2].split("Full object config")[0]
         raise CosaError(f"{file} can't be loaded: {cause[:400]}") from error
-    if not isinstance(model, CaptionModel):
-        raise CosaError(f"{file} holds a {type(model).__name__}, not a cosa-keras captioner.")
     if model.dtype_policy.name.startswith("mixed") and not gpu_names():
         return model.copy("float32")
     return model
+
+
+def _check_claims(file: Path) -> None:
+    """Keras makes all the weights that a config claims before it reads any, so count them first."""
+    with zipfile.ZipFile(file) as archive:
+        if archive.getinfo("config.json").file_size > limits.MODEL_CONFIG_BYTES:
+            raise CosaError(f"its config is over {limits.MODEL_CONFIG_BYTES >> 20} MiB.")
+        config = json.loads(archive.read("config.json"))
+    if config.get("class_name") != CaptionModel.__name__:
+        raise CosaError(f"it holds a {config.get('class_name')}, not a cosa-keras captioner.")
+    settings = {**config["config"]["cell"]["config"], **config["config"]["encoder"]}
+    words = settings.pop("vocabulary_size")
+    widest = max(x for x in settings.values() if isinstance(x, int | float))
+    if widest * (8 * widest + words) < _HARMLESS:
+        return
+    claimed, size = _count_weights(config), file.stat().st_size
+    if claimed > max(size, _HARMLESS):
+        raise CosaError(f"it claims {claimed:,} weights, and has only {size:,} bytes.")
+
+
+def _count_weights(config: dict[str, Any]) -> int:
+    """By tracing the model's making, which allocates nothing."""
+    counts = []
+
+    def count() -> None:
+        counts.append(keras.saving.deserialize_keras_object(config).count_params())
+
+    if keras.backend.backend() == "jax":
+        import jax
+
+        jax.eval_shape(count)
+    else:
+        import tensorflow as tf
+
+        with tf.Graph().as_default():
+            count()
+    return int(counts[0])

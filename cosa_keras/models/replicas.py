@@ -74,9 +74,8 @@ class ReplicatedModel(keras.Model):
             terms = self(batch, training=True)
             loss = self.compute_loss(batch, y, terms, sample_weight, training=True)
             scaled = self.optimizer.scale_loss(loss)
-        amounts = sum_over_replicas(self._amounts_trained(batch, terms))
-        (tracker,) = (metric for metric in self.metrics if metric.name == "loss")
-        tracker.update_state(loss * replica_count(), amounts["photos"])
+        amounts = sum_over_replicas(self._amounts(batch, terms, training=True))
+        self._track(loss, amounts["photos"])
         pairs = zip(
             tape.gradient(scaled, self.trainable_weights), self.trainable_weights, strict=True
         )
@@ -94,8 +93,23 @@ class ReplicatedModel(keras.Model):
         logs = self.compute_metrics(batch, y, terms, sample_weight)
         return logs | self._reducible({"gradient_norm": norm, **amounts})
 
-    def _amounts_trained(
-        self, batch: dict[str, Tensor], terms: dict[str, Tensor]
+    def test_step(self, *args: Any) -> Any:
+        """Keras's step, with batches weighed by their words: the loss is a mean over all words."""
+        if not _ON_TENSORFLOW:
+            return super().test_step(*args)
+        batch, y, sample_weight = keras.utils.unpack_x_y_sample_weight(*args)
+        terms = self(batch, training=False)
+        loss = self.compute_loss(batch, y, terms, sample_weight, training=False)
+        self._track(loss, sum_over_replicas(self._amounts(batch, terms, training=False)["words"]))
+        return self.compute_metrics(batch, y, terms, sample_weight)
+
+    def _track(self, share: Tensor, weight: Tensor) -> None:
+        """Each replica brings its `share` of the loss, and the `weight` of the whole batch."""
+        (tracker,) = (metric for metric in self.metrics if metric.name == "loss")
+        tracker.update_state(share * replica_count(), weight)
+
+    def _amounts(
+        self, batch: dict[str, Tensor], terms: dict[str, Tensor], training: bool
     ) -> dict[str, Tensor]:
         raise NotImplementedError
 

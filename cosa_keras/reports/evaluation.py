@@ -9,6 +9,7 @@ from PIL import Image
 from cosa_keras.data.dataset import Example
 from cosa_keras.metrics.scores import NAMES, Scored
 from cosa_keras.metrics.significance import Resampling
+from cosa_keras.outputs import Output
 from cosa_keras.progress import progress_bar
 from cosa_keras.reports.maps import read_picture
 from cosa_keras.reports.pages import write_page
@@ -19,7 +20,7 @@ _THUMBNAIL_SIDE = 200
 
 
 def write_report(
-    path: Path,
+    out: Output,
     title: str,
     captioned: Sequence[tuple[Example, str]],
     scored: Scored,
@@ -40,7 +41,7 @@ def write_report(
                 bar.update()
 
     write_page(
-        path,
+        out,
         "evaluation.html",
         title=title,
         scores=scores,

@@ -4,7 +4,8 @@ from pathlib import Path
 
 from cosa_keras.captions import Explanation
 from cosa_keras.errors import CosaError
-from cosa_keras.files import PathLike, replacing
+from cosa_keras.files import PathLike
+from cosa_keras.outputs import Output
 from cosa_keras.reports.maps import draw_maps
 from cosa_keras.reports.pages import write_page
 from cosa_keras.reports.sheet import draw_sheet, warn_of_missing_letters
@@ -21,19 +22,19 @@ def save_explanation(
     Args:
         explanation: From `Captioner.explain`.
         file: A `.png` with a tile for each word, or an `.html` page that needs no other file.
+            It must be free, or hold an earlier explanation.
         font: A TrueType file for the PNG's words. DejaVu Sans by default.
     """
-    path = Path(file)
-    check_destination(path, Path(explanation.image))
-    if path.suffix.lower() == ".png":
+    out = destination(Path(file), Path(explanation.image))
+    if out.path.suffix.lower() == ".png":
         sheet = draw_sheet(explanation, TILE_SIDE, font)
         warn_of_missing_letters(explanation, font)
-        with replacing(path) as partial:
-            sheet.save(partial)
+        with out.writing() as partial:
+            sheet.save(partial, "PNG")
     else:
         picture, maps = draw_maps(explanation, _PAGE_SIDE)
         write_page(
-            path,
+            out,
             "explanation.html",
             name=Path(explanation.image).name,
             explanation=explanation,
@@ -42,8 +43,9 @@ def save_explanation(
         )
 
 
-def check_destination(path: Path, photo: Path) -> None:
+def destination(path: Path, photo: Path) -> Output:
+    """Where the explanation of `photo` goes, if it may."""
     if path.suffix.lower() not in (".png", ".html", ".htm"):
         raise CosaError(f"An explanation is a .png or an .html file. Received: {path}.")
-    if path.exists() and photo.exists() and path.samefile(photo):
-        raise CosaError(f"{path} is the photo itself. Choose another --out.")
+    (out := Output(path, "cosa explain")).check([photo])
+    return out

@@ -1,13 +1,12 @@
 """Self-contained HTML pages, in which all that a user wrote stays text."""
 
 import base64
-from pathlib import Path
 from typing import Any
 
 import jinja2
 from PIL import Image
 
-from cosa_keras.files import replacing
+from cosa_keras.outputs import Output
 from cosa_keras.vision.photos import encode_photo
 
 
@@ -16,7 +15,7 @@ def data_url(image: Image.Image) -> str:
     return f"data:image/{kind};base64,{base64.b64encode(encode_photo(image, kind)).decode()}"
 
 
-def write_page(path: Path, template: str, **values: Any) -> None:
+def write_page(out: Output, template: str, **values: Any) -> None:
     pages = jinja2.Environment(
         loader=jinja2.PackageLoader("cosa_keras.reports"),
         autoescape=True,
@@ -25,5 +24,5 @@ def write_page(path: Path, template: str, **values: Any) -> None:
         lstrip_blocks=True,
     )
     pages.filters["data_url"] = data_url
-    with replacing(path) as partial:  # A file's name need not be valid text.
+    with out.writing() as partial:  # A file's name need not be valid text.
         pages.get_template(template).stream(values).dump(str(partial), "utf-8", "replace")

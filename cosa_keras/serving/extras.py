@@ -11,9 +11,9 @@ from tensorflow_serving.apis.prediction_log_pb2 import PredictionLog
 
 from cosa_keras import limits
 from cosa_keras.decoding.search import Decoding
-from cosa_keras.files import write_json
 from cosa_keras.models.caption_model import CaptionModel
 from cosa_keras.models.ensemble import Ensemble
+from cosa_keras.outputs import json_text
 from cosa_keras.serving.signatures import Signatures
 from cosa_keras.version import __version__
 from cosa_keras.vision.photos import encode_photo
@@ -21,14 +21,17 @@ from cosa_keras.vision.photos import encode_photo
 FORMAT_VERSION = 1
 
 
+def members_of(model: CaptionModel | Ensemble) -> list[CaptionModel]:
+    return model.members if isinstance(model, Ensemble) else [model]
+
+
 def write_card(
     folder: Path, model: CaptionModel | Ensemble, decoding: Decoding, signatures: Signatures
 ) -> None:
-    members = model.members if isinstance(model, Ensemble) else [model]
     card = {
         "format": FORMAT_VERSION,
         "versions": {"cosa-keras": __version__, "tensorflow": tf.__version__},
-        "models": [_described(member) for member in members],
+        "models": [_described(member) for member in members_of(model)],
         "encoder": {key: x for key, x in asdict(model.encoder).items() if key != "folder"},
         "words": len(model.vocabulary.words),
         "decoding": asdict(decoding),
@@ -43,7 +46,7 @@ def write_card(
             for name, graph in signatures.items()
         },
     }
-    write_json(folder / "card.json", card)
+    (folder / "card.json").write_text(json_text(card), encoding="utf-8")
 
 
 def write_warm_up(folder: Path, width: int, signatures: Signatures) -> None:
@@ -68,6 +71,7 @@ def _described(model: CaptionModel) -> dict[str, Any]:
         "settings": {name: config[name] for name in model.cell.arguments() if name in config},
         "weights": model.count_params(),
         "training_steps": int(model.steps_taken.numpy()),
+        **asdict(model.provenance),
     }
 
 

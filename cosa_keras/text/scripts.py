@@ -1,4 +1,4 @@
-"""Scripts that are written without spaces. Each of their letters, with its marks, is a word."""
+"""What some scripts need. In those written without spaces, a letter with its marks is a word."""
 
 import re
 import unicodedata
@@ -17,7 +17,13 @@ _RANGES = (
 UNSPACED = "".join(f"{chr(first)}-{chr(last)}" for first, last in _RANGES)
 UNSPACED_WORD = rf"[{UNSPACED}]\p{{M}}*"
 
+TWICE_DOTTED_I = "i\u0307"  # What Unicode makes of a Turkish İ in lower case.
+
 _LETTER = re.compile(f"[{UNSPACED}]")
+
+
+def lowered(text: str) -> str:
+    return text.lower().replace(TWICE_DOTTED_I, "i")
 
 
 def is_unspaced(word: str) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from cosa_keras.text.scripts import UNSPACED, UNSPACED_WORD
+from cosa_keras.text.scripts import TWICE_DOTTED_I, UNSPACED, UNSPACED_WORD, lowered
 
 _LETTERS = rf"(?:[^\P{{L}}{UNSPACED}]|[^\P{{N}}{UNSPACED}]|\p{{M}})+"
 # Words keep their inner punctuation (t-shirt, man's, 3.5); a detached 's is a word too.
@@ -26,10 +26,12 @@ class Tokenizer:
     """The words of a caption are the matches of `pattern`; everything else is dropped.
 
     A model stores these settings, so a later change of the defaults leaves it as it was.
+    With `plain_i`, the lower case of Turkish İ is i. Unicode's is i and a second dot.
     """
 
     pattern: str = _WORD
     lowercase: bool = True
+    plain_i: bool = True
 
     def __call__(self, captions: Sequence[str]) -> list[list[str]]:
         return list(self.each(captions))
@@ -49,6 +51,8 @@ class Tokenizer:
         text = tf.strings.regex_replace(text, "\u2019", "'")
         if self.lowercase:
             text = tf.strings.lower(text, encoding="utf-8")
+            if self.plain_i:
+                text = tf.strings.regex_replace(text, TWICE_DOTTED_I, "i")
         words = tensorflow_text.regex_split(text, rf"{self.pattern}|[\s\S]", self.pattern)
         return [[word.decode() for word in caption] for caption in words.to_list()]
 
@@ -56,7 +60,7 @@ class Tokenizer:
 def default_words(caption: str) -> list[str]:
     """The words that `Tokenizer()` finds, without loading TensorFlow."""
     text = unicodedata.normalize("NFC", caption).replace("\u2019", "'")
-    return list(_default_pattern().findall(text.lower()))
+    return list(_default_pattern().findall(lowered(text)))
 
 
 @cache

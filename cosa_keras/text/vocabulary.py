@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from cosa_keras.errors import CosaError
-from cosa_keras.text.scripts import is_unspaced
+from cosa_keras.text.scripts import TWICE_DOTTED_I, is_unspaced
 from cosa_keras.text.tokenizer import Tokenizer
 
 PAD, START, END, UNKNOWN = range(4)
@@ -36,9 +36,12 @@ class Vocabulary:
             raise CosaError("`words` must not repeat a word.")
 
     @classmethod
-    def from_captions(cls, captions: Sequence[str], min_count: int = 5) -> "Vocabulary":
+    def from_captions(
+        cls, captions: Sequence[str], min_count: int = 5, tokenizer: Tokenizer | None = None
+    ) -> "Vocabulary":
         """The words seen at least `min_count` times, commonest first. Give training captions."""
-        counts = Counter(word for caption in Tokenizer().each(captions) for word in caption)
+        tokenizer = tokenizer or Tokenizer()
+        counts = Counter(word for caption in tokenizer.each(captions) for word in caption)
         kept = _commonest(counts, min_count)
         if not kept:
             raise CosaError(
@@ -46,7 +49,7 @@ class Vocabulary:
                 "Add captions, or lower `min_count`, as in --set min_count=1."
             )
         _warn_of_unknown(counts, set(kept), min_count)
-        return cls(kept)
+        return cls(kept, tokenizer)
 
     def __len__(self) -> int:
         return FIRST_WORD + len(self.words)
@@ -84,7 +87,9 @@ class Vocabulary:
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> "Vocabulary":
-        return cls(config["words"], Tokenizer(**config["tokenizer"]))
+        # Version 1 has no `plain_i`. A model that learnt words without it must keep to them.
+        plain_i = not any(TWICE_DOTTED_I in word for word in config["words"])
+        return cls(config["words"], Tokenizer(**{"plain_i": plain_i, **config["tokenizer"]}))
 
 
 def padded(captions: list[list[int]], length: int) -> np.ndarray:

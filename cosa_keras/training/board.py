@@ -10,10 +10,11 @@ import tensorflow as tf
 from PIL import Image
 from tensorboard.plugins.hparams import api as hparams
 
-from cosa_keras.files import replacing
-from cosa_keras.training.recipe import Recipe
-from cosa_keras.training.recipe_loading import flatten
-from cosa_keras.training.run_folder import Progress
+from cosa_keras.outputs import replacing
+from cosa_keras.training.recipes.reading import flatten
+from cosa_keras.training.recipes.schema import Recipe
+from cosa_keras.training.runs.folder import EVENTS_SUFFIX
+from cosa_keras.training.runs.progress import Progress
 
 
 @dataclass
@@ -42,7 +43,8 @@ class Board:
 @contextmanager
 def opened_board(folder: Path, progress: Progress, steps: int, recipe: Recipe) -> Iterator[Board]:
     _rewind(folder, progress.steps(steps))
-    with closing(tf.summary.create_file_writer(str(folder))) as writer:
+    writer = tf.summary.create_file_writer(str(folder), filename_suffix=EVENTS_SUFFIX)
+    with closing(writer):
         settings = flatten(recipe.model_dump(exclude={"format"}))
         with writer.as_default():
             hparams.hparams({key: _shown(x) for key, x in settings.items()}, str(folder.parent))
@@ -60,7 +62,7 @@ def _rewind(folder: Path, step: int) -> None:
         event = tf.compat.v1.Event.FromString(record)
         return event.step <= step and not any("_hparams_" in x.tag for x in event.summary.value)
 
-    for file in folder.glob("events.out.tfevents.*"):
+    for file in folder.glob(f"events.out.tfevents.*{EVENTS_SUFFIX}"):
         if not all(map(holds, _records(file))):
             with replacing(file) as partial, tf.io.TFRecordWriter(str(partial)) as writer:
                 for record in filter(holds, _records(file)):

@@ -9,21 +9,27 @@ from cosa_keras.cells.catalogue import CELLS
 from cosa_keras.decoding.search import Decoding
 from cosa_keras.models.caption_model import CaptionModel
 from cosa_keras.models.hardware import fast_precision
+from cosa_keras.models.provenance import Provenance
 from cosa_keras.models.self_critical import Captioned, SelfCritical
 from cosa_keras.text.vocabulary import Vocabulary
 from cosa_keras.training.averaging import optimizer_settings
-from cosa_keras.training.recipe import Recipe, SecondStage
+from cosa_keras.training.recipes.schema import Recipe, SecondStage
 from cosa_keras.training.schedules import Staircase
 from cosa_keras.vision.identity import EncoderIdentity
 
 
-def build_model(recipe: Recipe, vocabulary: Vocabulary, encoder: EncoderIdentity) -> CaptionModel:
+def build_model(
+    recipe: Recipe,
+    vocabulary: Vocabulary,
+    encoder: EncoderIdentity,
+    provenance: Provenance | None = None,
+) -> CaptionModel:
     keras.utils.set_random_seed(recipe.seed)
     precision = fast_precision() if recipe.precision == "auto" else recipe.precision
     settings = dict(recipe.cell)
     cell = CELLS[settings.pop("type")](len(vocabulary), **settings, dtype=precision)
     decoding = Decoding(recipe.beam, recipe.max_length, recipe.length_penalty)
-    return CaptionModel(cell, vocabulary, encoder, decoding, recipe.seed)
+    return CaptionModel(cell, vocabulary, encoder, decoding, recipe.seed, provenance)
 
 
 def compile_cross_entropy(

@@ -3,6 +3,7 @@
 import logging
 import math
 import time
+from collections.abc import Callable
 from typing import Any
 
 import keras
@@ -16,7 +17,7 @@ from cosa_keras.models.replicas import STEP_LOGS
 from cosa_keras.progress import progress_bar
 from cosa_keras.training.averaging import averaged
 from cosa_keras.training.interrupts import Interruption
-from cosa_keras.training.run_folder import Progress, RunFolder
+from cosa_keras.training.runs.progress import Progress
 
 SCORE = "val_CIDEr-D"
 
@@ -89,14 +90,16 @@ class Checkpoint(keras.callbacks.Callback):
 
     def __init__(
         self,
-        run: RunFolder,
+        save_model: Callable[[], None],
+        save_state: Callable[[], None],
         progress: Progress,
         epochs: int,
         minutes: float,
         interruption: Interruption,
     ) -> None:
         super().__init__()
-        self.run, self.progress, self.epochs = run, progress, epochs
+        self.save_model, self.save_state = save_model, save_state
+        self.progress, self.epochs = progress, epochs
         self.seconds, self.interruption = 60 * minutes, interruption
         self.saved = time.monotonic()
 
@@ -104,7 +107,7 @@ class Checkpoint(keras.callbacks.Callback):
         due = self.interruption.signal or time.monotonic() - self.saved >= self.seconds
         if due and batch + 1 < self.params["steps"]:  # The last step is saved with its epoch.
             _check_weights(self.model, self.progress)
-            self.run.save_state(self.model, self.progress)
+            self.save_state()
             self._go_on(f"step {self.progress.step} of epoch {self.progress.epoch + 1}")
 
     def _go_on(self, place: str) -> None:
@@ -118,9 +121,8 @@ class Checkpoint(keras.callbacks.Callback):
         progress.history.append({name: float(value) for name, value in logs.items()})
         if progress.best_score is None or latest >= progress.best_score:
             progress.best_epoch, progress.best_score = epoch + 1, latest
-            with averaged(self.model):
-                self.run.save_model(self.model)
-        self.run.save_state(self.model, progress)
+            self.save_model()
+        self.save_state()
         scored = "" if latest is None else f", validation CIDEr-D {latest:.1f}"
         if "reward" in logs:
             scored = f", reward {logs['reward']:.1f}{scored}"

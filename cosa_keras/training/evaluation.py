@@ -1,7 +1,6 @@
 """Captioning one split."""
 
 import logging
-from pathlib import Path
 
 from cosa_keras.captioner import Captioner
 from cosa_keras.data.dataset import Dataset, Example
@@ -9,6 +8,7 @@ from cosa_keras.data.extraction import extract
 from cosa_keras.data.results import write_results
 from cosa_keras.errors import CosaError
 from cosa_keras.files import PathLike
+from cosa_keras.outputs import Output
 
 log = logging.getLogger(__name__)
 
@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 def write_captions(
     captioner: Captioner,
     data: Dataset,
-    results: Path,
+    results: Output,
     *,
     cache: PathLike | None = None,
     skip_bad: bool = False,
@@ -25,7 +25,7 @@ def write_captions(
     features = extract(data, captioner.encoder, cache=cache, skip_bad=skip_bad)
     captions = [result.caption for result in captioner.caption_features(features)]
     write_results(results, features.data, captions)
-    log.info("Wrote %d captions to %s", len(captions), results)
+    log.info("Wrote %d captions to %s", len(captions), results.path)
     pairs = [(e, c) for e, c in zip(features.data, captions, strict=True) if e.captions]
     if len(pairs) < len(captions):
         log.warning("%d photos have no references and are not scored.", len(captions) - len(pairs))

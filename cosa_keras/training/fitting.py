@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
+from copy import deepcopy
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -15,15 +16,18 @@ from cosa_keras.data.pipeline import batches
 from cosa_keras.metrics.scores import warn_if_few
 from cosa_keras.models.caption_model import CaptionModel
 from cosa_keras.models.loading import load_model
-from cosa_keras.training.averaging import KeepTrained
+from cosa_keras.models.weights import weights_digest
+from cosa_keras.training.averaging import KeepTrained, averaged
 from cosa_keras.training.board import opened_board
 from cosa_keras.training.building import compile_cross_entropy, compile_self_critical
 from cosa_keras.training.callbacks import SCORE, Checkpoint, EpochProgress, Validation
 from cosa_keras.training.distribution import Team
 from cosa_keras.training.interrupts import deferred_interrupts
 from cosa_keras.training.origin import take_weights
-from cosa_keras.training.recipe import Recipe
-from cosa_keras.training.run_folder import Progress, RunFolder, weights_digest
+from cosa_keras.training.plan import Plan
+from cosa_keras.training.runs.fingerprint import in_order, order_of
+from cosa_keras.training.runs.progress import Progress
+from cosa_keras.training.runs.state import restore
 from cosa_keras.training.watching import AttentionLog, Curves, Trace
 from cosa_keras.vision.encoder import Encoder
 
@@ -37,57 +41,98 @@ log = logging.getLogger(__name__)
 class Fitting:
     team: Team
     model: CaptionModel
-    recipe: Recipe
+    plan: Plan
     features: FeatureSet
     encoder: Encoder
-    run: RunFolder
 
     def __post_init__(self) -> None:
+        self.run, self.recipe, begun = self.plan.run, self.plan.recipe, self.plan.begun
         self.training, self.validation = self.features.split("train"), self.features.split("val")
+        if begun:
+            begun.check_data(self.features)
+            if begun.order is not None:
+                self.training = in_order(self.training, begun.order)
+        self.order = order_of(self.training)
         self.steps = -(-len(self.training) // self.recipe.batch_size)
-        self.progress = self.run.progress()
+        self.progress = deepcopy(begun.progress) if begun else Progress()
 
-    def finish(
-        self, teacher: CaptionModel | None = None, origin: CaptionModel | None = None
-    ) -> Progress:
-        """Train what is left of the recipe's epochs, starting from the weights of any `origin`."""
+    def finish(self, teacher: CaptionModel | None = None) -> None:
+        """Train what is left of the recipe's epochs."""
         recipe, run, progress = self.recipe, self.run, self.progress
-        others = {k: x for k, x in {"teacher": teacher, "--from": origin}.items() if x is not None}
-        self.team.agree(f"{run.begin(recipe, self.features, others)} {progress}", _SHARED)
-        if run.writes:
-            run.save_recipe(recipe, progress)
-        self.team.agree("written", _SHARED)
-        self.team.agree(str(run.recipe.exists()), _SHARED)
-        self._describe()
-        if origin is not None:
-            take_weights(origin, self.model)
-        elif recipe.feature_scale is not None:
-            examples = self.training.data.examples
-            few = examples[:: -(-len(examples) // _ADAPTING)]
-            self.model.adapt(*self.training.read(few), recipe.feature_scale)
+        self._begin(teacher)
         before = progress.epoch
         if not progress.self_critical:
-            with self.team.strategy.scope():
-                compile_cross_entropy(self.model, recipe, self.steps, teacher)
-            run.restore(self.model)
-            if origin is not None and recipe.epochs and not (progress.epoch or progress.step):
-                self._score_origin()
             self._fit(recipe.epochs)
         if progress.epochs_by_stage[1] < recipe.self_critical.epochs:
-            self._enter_self_critical(untrained=origin is None and not progress.epoch)
+            if not progress.self_critical:
+                self._enter_self_critical()
             self._fit(progress.self_critical_from + recipe.self_critical.epochs)
         if progress.epoch == before:
             key = "self_critical.epochs" if progress.self_critical else "epochs"
             log.info("Nothing to train: %d epochs are done. --set %s=N goes on.", before, key)
-            if run.writes and not run.model.exists() and not before:
-                if origin is None:
+            if run.writes and not run.model.exists():
+                if self.plan.origin is None and not progress.started:
                     log.warning("The model that is saved is untrained.")
-                run.save_model(self.model)
+                self._save_model()
         elif run.writes and progress.best_score is not None:
             source = f"epoch {progress.best_epoch}" if progress.best_epoch else "--from"
             log.info("The best model is that of %s, at CIDEr-D %.1f.", source, progress.best_score)
+            if not progress.best_epoch:
+                log.warning("No epoch beat the model of --from, so that one is kept.")
         self.team.agree("finished", _SHARED)  # No worker may leave before the others.
-        return progress
+
+    def _begin(self, teacher: CaptionModel | None) -> None:
+        """Put the model where the run stands, and bring the folder up to date."""
+        run, progress = self.run, self.progress
+        record = self.plan.record(self.features, teacher)
+        self.team.agree(f"{record.data} {progress}", _SHARED)
+        self._describe()
+        if not progress.started:
+            self._start_weights()
+        with self.team.strategy.scope():
+            if progress.self_critical:
+                compile_self_critical(self.model, self.recipe, self.steps, self.training.data)
+            else:
+                compile_cross_entropy(self.model, self.recipe, self.steps, teacher)
+        if progress.started:
+            restore(run.state, self.model)
+        self.team.agree("restored", _SHARED)
+        if run.writes:
+            run.begin(record)
+            self._save_state()  # Before any model, so that one with no state is never ours to lose.
+            if self.plan.origin is not None and not progress.started:
+                self._set_best("Before training")
+            elif not run.model.exists() and (progress.epoch or progress.best_score is not None):
+                log.warning("%s is gone. The latest weights take its place.", run.model)
+                self._set_best("As it stands")
+        self.team.agree("written", _SHARED)
+        self.team.agree(str(run.recipe.exists()), _SHARED)
+
+    def _start_weights(self) -> None:
+        if self.plan.origin is not None:
+            take_weights(self.plan.origin, self.model)
+        elif self.recipe.feature_scale is not None:
+            examples = self.training.data.examples
+            few = examples[:: -(-len(examples) // _ADAPTING)]
+            self.model.adapt(*self.training.read(few), self.recipe.feature_scale)
+
+    def _set_best(self, when: str) -> None:
+        """Keep the model as it is now. Its score is the one that an epoch must reach."""
+        self.progress.best_epoch, self.progress.best_score = self.progress.epoch, None
+        if len(self.validation) >= 2:
+            with averaged(self.model):
+                score = Validation(self._captioner, self.validation).scores()[SCORE]
+            log.info("%s: validation CIDEr-D %.1f", when, score)
+            self.progress.best_score = score
+        self._save_state()
+        self._save_model()
+
+    def _save_model(self) -> None:
+        with averaged(self.model):
+            self.run.save_model(self.model)
+
+    def _save_state(self) -> None:
+        self.run.save_state(self.model, self.progress, self.order)
 
     def _describe(self) -> None:
         model = self.model
@@ -97,6 +142,8 @@ class Fitting:
             *(len(self.training), len(self.validation), len(model.vocabulary.words)),
             f"{model.count_params():,}",
         )
+        if model.provenance.terms:
+            log.info("The model's terms: %s", " ".join(model.provenance.terms))
         if len(self.validation) < 2:
             log.warning("Scoring needs two validation photos or more, so the last epoch is kept.")
         else:
@@ -108,21 +155,11 @@ class Fitting:
         elif self.progress.epoch:
             log.info("Resuming after epoch %d.", self.progress.epoch)
 
-    def _score_origin(self) -> float | None:
-        if not self.run.writes or len(self.validation) < 2:
-            return None
-        start = Validation(self._captioner, self.validation).scores()[SCORE]
-        log.info("Before training: validation CIDEr-D %.1f", start)
-        return start
-
-    def _enter_self_critical(self, untrained: bool) -> None:
+    def _enter_self_critical(self) -> None:
         run, progress = self.run, self.progress
         with self.team.strategy.scope():
             compile_self_critical(self.model, self.recipe, self.steps, self.training.data)
-        if progress.self_critical:
-            run.restore(self.model)
-            return
-        if untrained:
+        if self.plan.origin is None and not progress.started:
             log.warning("Self-critical training starts from random weights. See --from.")
         self.team.agree("ready", _SHARED)  # The chief has saved its best model.
         if progress.epoch:
@@ -132,11 +169,10 @@ class Fitting:
         progress.step, progress.so_far = 0, {}  # Of a first stage that was cut short.
         self.team.agree(weights_digest(self.model), _SHARED)
         if run.writes:
-            if not progress.epoch and (start := self._score_origin()) is not None:
-                progress.best_score = start  # The score to beat.
-                run.save_model(self.model)
             run.save_model(self.model, run.cross_entropy_model)
-            run.save_state(self.model, progress)
+            if not run.model.exists():
+                self._set_best("Before training")
+            self._save_state()
 
     def _fit(self, until: int) -> None:
         if self.progress.epoch >= until:
@@ -175,7 +211,9 @@ class Fitting:
         yield Curves(board)
         if recipe.trace_steps:
             yield stack.enter_context(closing(Trace(run.logs, recipe.trace_steps)))
-        yield Checkpoint(run, progress, until, recipe.checkpoint_minutes, pending)
+        yield Checkpoint(
+            self._save_model, self._save_state, progress, until, recipe.checkpoint_minutes, pending
+        )
 
     def _count_epoch(self, epoch: int, logs: Any) -> None:
         self.progress.history.append(logs)

@@ -3,31 +3,50 @@
 import logging
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
+from cosa_keras.cells.catalogue import type_of
 from cosa_keras.errors import CosaError, first_few
 from cosa_keras.models.caption_model import CaptionModel
-from cosa_keras.training.recipe import Recipe
+from cosa_keras.models.weights import named_weights
+from cosa_keras.training.recipes.loading import resolved
+from cosa_keras.training.recipes.reading import Request, Settings, flatten, overlaid
 
-_INHERITED = ("units", "embedding_units", "attention_units", "k", "threshold")
+_SIZES = ("units", "embedding_units", "attention_units", "k", "threshold")
+_SEARCH = ("beam", "max_length", "length_penalty")
 
 log = logging.getLogger(__name__)
 
 
-def sizes_of(origin: CaptionModel, recipe: Recipe) -> dict[str, Any]:
-    """The settings that the recipe takes over from the model."""
-    encoder, config = origin.encoder, origin.cell.get_config()
-    return {
-        "encoder": encoder.folder
-        if encoder.folder and Path(encoder.folder).is_dir()
-        else encoder.name,
-        "grid": encoder.grid or recipe.grid,
-        "cell": {
-            name: config[name] for name in _INHERITED if name in config and name in recipe.cell
-        },
-    }
+def settings_of(model: CaptionModel) -> Settings:
+    """The keys of a recipe that would make a model like this one."""
+    encoder, config = model.encoder, model.cell.get_config()
+    here = encoder.folder and Path(encoder.folder).is_dir()
+    names = [x for x in model.cell.arguments() if x in config and x != "vocabulary_size"]
+    return flatten(
+        {
+            "encoder": encoder.folder if here else encoder.name,
+            **({"grid": encoder.grid} if encoder.grid else {}),
+            "cell": {"type": type_of(model.cell), **{name: config[name] for name in names}},
+            **asdict(model.decoding),
+        }
+    )
+
+
+def inherited(request: Request, settings: Settings, of_model: Settings) -> Settings:
+    """The `settings` of a request, with what they take over from the model of `--from`.
+
+    That is its encoder and sizes. A `fine_tune` recipe also takes its cell and its search, but for
+    the keys that the user has set.
+    """
+    if request.get("fine_tune") is True:
+        others = {key: x for key, x in settings.items() if not key.startswith("cell.")}
+        brought = {k: x for k, x in of_model.items() if k.startswith("cell.") or k in _SEARCH}
+        settings = overlaid(others, brought, request.said)
+    cell = resolved(overlaid(settings, request.changes), request.name).cell
+    fixed = ("encoder", "grid", *(f"cell.{name}" for name in _SIZES if name in cell))
+    return overlaid(settings, {key: of_model[key] for key in fixed if key in of_model})
 
 
 def check_origin(origin: CaptionModel, model: CaptionModel) -> None:
@@ -36,17 +55,20 @@ def check_origin(origin: CaptionModel, model: CaptionModel) -> None:
     if had is not wanted:
         raise CosaError(
             f"The model of --from has a {had.__name__}, and the recipe a {wanted.__name__}. "
-            "Name the recipe that it was trained with."
+            "Train `fine-tune`, which takes the model's own cell."
         )
-    old, new = _settings(origin), _settings(model)
+    old, new = settings_of(origin), settings_of(model)
     changed = first_few(
-        [f"{k} is {old[k]}, not {new[k]}" for k in old if old[k] != new[k]], 9, "; "
+        [f"{k} is {old[k]}, not {new[k]}" for k in old if k != "encoder" and old[k] != new[k]],
+        9,
+        "; ",
     )
     grown = {(len(origin.vocabulary), len(model.vocabulary))}
-    if len(origin.weights) != len(model.weights) or not all(
-        a.ndim == b.ndim
-        and all(x == y or (x, y) in grown for x, y in zip(a.shape, b.shape, strict=True))
-        for a, b in zip(origin.weights, model.weights, strict=True)
+    before, after = named_weights(origin), named_weights(model)
+    if before.keys() != after.keys() or not all(
+        x == y or (x, y) in grown
+        for name, weight in before.items()
+        for x, y in zip(weight.shape, after[name].shape, strict=True)
     ):
         raise CosaError(f"The weights of --from don't fit the recipe: its {changed}.")
     if changed:
@@ -55,13 +77,9 @@ def check_origin(origin: CaptionModel, model: CaptionModel) -> None:
 
 def take_weights(origin: CaptionModel, model: CaptionModel) -> None:
     """A new word starts as the mean of the old ones, so that it changes few predictions."""
-    for old, variable in zip(origin.get_weights(), model.weights, strict=True):
+    weights = named_weights(origin)
+    for name, variable in named_weights(model).items():
+        old = np.asarray(weights[name])
         margins = [(0, new - had) for had, new in zip(old.shape, variable.shape, strict=True)]
         variable.assign(np.pad(old, margins, "mean") if margins else old)
     model.steps_taken.assign(0)
-
-
-def _settings(model: CaptionModel) -> dict[str, Any]:
-    cell = {f"cell.{name}": getattr(model.cell, name) for name in model.cell.arguments()}
-    del cell["cell.vocabulary_size"]
-    return cell | asdict(model.decoding)

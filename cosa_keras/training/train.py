@@ -1,7 +1,6 @@
-"""From a recipe and a data set to a trained model."""
+"""From a plan and a data set to a trained model."""
 
 import logging
-from pathlib import Path
 
 from cosa_keras.data.dataset import Dataset
 from cosa_keras.data.extraction import extract
@@ -16,41 +15,33 @@ from cosa_keras.training.building import build_model
 from cosa_keras.training.distribution import Team
 from cosa_keras.training.fitting import Fitting
 from cosa_keras.training.origin import check_origin
-from cosa_keras.training.recipe import Recipe
-from cosa_keras.training.recipe_loading import teacher_recipe
-from cosa_keras.training.run_folder import Progress, RunFolder
+from cosa_keras.training.plan import Plan
+from cosa_keras.training.recipes.loading import teacher_recipe
+from cosa_keras.training.runs.folder import RunFolder
+from cosa_keras.training.runs.record import Asked
+from cosa_keras.training.runs.resuming import Begun
 from cosa_keras.vision.encoder import Encoder
-from cosa_keras.vision.pretrained import find_encoder
 
 log = logging.getLogger(__name__)
 
 
 def train(
     team: Team,
-    recipe: Recipe,
+    plan: Plan,
     data: Dataset,
-    out: PathLike,
+    encoder: Encoder,
     *,
-    origin: CaptionModel | None = None,
-    imported: Encoder | None = None,
     cache: PathLike | None = None,
     skip_bad: bool = False,
-) -> Progress:
-    """Extract what is missing and train into the folder `out`, or resume the run that is there.
-
-    A run with an `origin` starts from that model's weights, and adds new words to its own.
-    `imported` stands in for the recipe's encoder.
-    """
+) -> None:
+    """Extract what is missing, and train or resume."""
     if held_out := len(data.split("test")):
         log.info("%d photos are held out for `cosa evaluate`, as the test split.", held_out)
     data = Dataset(tuple(example for example in data.split("train", "val") if example.captions))
-    run = RunFolder(Path(out), team.is_chief)
-    with run.locked(), team.working():
-        run.check_recipe(recipe)
-        preferred = None if origin is None else origin.encoder.name
-        encoder = imported or find_encoder(recipe.encoder, recipe.grid, preferred)
+    recipe, origin = plan.recipe, plan.origin
+    with team.working():
         # Before extraction, so that a wrong setting is found before time is spent.
-        model = _model_for(team, recipe, _vocabulary(data, recipe, origin), encoder)
+        model = _model_for(team, plan, plan.vocabulary(data.split("train").captions), encoder)
         if origin is not None:
             check_origin(origin, model)
             if new := len(model.vocabulary) - len(origin.vocabulary):
@@ -58,56 +49,58 @@ def train(
         with team.strategy.scope():
             teacher = None if recipe.teacher is None else load_model(recipe.teacher)
             model.compile(teacher=teacher)
-        features = extract(data, encoder, cache=cache, skip_bad=skip_bad)
-        team.agree(str(len(features)), "their readable photos")
-        if len(features) < len(data):  # The words of skipped photos must not count.
-            model = _model_for(team, recipe, _vocabulary(features.data, recipe, origin), encoder)
-        if teacher is None and model.cell.needs_teacher and recipe.epochs:
-            teacher = _own_teacher(team, recipe, model.vocabulary, features, encoder, run)
-        return Fitting(team, model, recipe, features, encoder, run).finish(teacher, origin)
+        lacks_teacher = teacher is None and model.cell.needs_teacher and bool(recipe.epochs)
+        teaching = _teacher_plan(plan) if lacks_teacher and not plan.begun else None
+        with plan.run.locked():
+            _check_unmoved(plan)
+            features = extract(data, encoder, cache=cache, skip_bad=skip_bad)
+            team.agree(str(len(features)), "their readable photos")
+            if len(features) < len(data):  # The words of skipped photos must not count.
+                words = plan.vocabulary(features.data.split("train").captions)
+                model = _model_for(team, plan, words, encoder)
+            team.agree(str(teaching is None), "what the run folder holds")
+            if teaching is not None:
+                _train_teacher(team, teaching, model.vocabulary, features, encoder)
+            if lacks_teacher:
+                team.agree(str(plan.run.teacher.exists()), "what the run folder holds")
+                with team.strategy.scope():
+                    teacher = load_model(plan.run.teacher)
+            Fitting(team, model, plan, features, encoder).finish(teacher)
 
 
-def _own_teacher(
-    team: Team,
-    student: Recipe,
-    vocabulary: Vocabulary,
-    features: FeatureSet,
-    encoder: Encoder,
-    parent: RunFolder,
-) -> CaptionModel:
-    run = RunFolder(parent.teacher, team.is_chief)
-    team.agree(str(parent.started), "what the run folder holds")
-    if not parent.started:  # From then on the teacher must stay as it is.
-        log.info("No `teacher` was given, so one is trained first, in %s.", run.path)
-        recipe = teacher_recipe(student)
-        with run.locked():
-            run.check_recipe(recipe)
-            model = _model_for(team, recipe, vocabulary, encoder)
-            Fitting(team, model, recipe, features, encoder, run).finish()
-        log.info("The teacher is ready. Training the student.")
-    team.agree(str(run.model.exists()), "what the run folder holds")
-    with team.strategy.scope():
-        return load_model(run.path)
+def _check_unmoved(plan: Plan) -> None:
+    """The plan was made before the folder was locked."""
+    now = plan.run.progress()
+    if now != plan.begun.progress if plan.begun else now.started:
+        raise CosaError(f"Another process has just trained in {plan.run.path}. Try again.")
 
 
-def _model_for(
-    team: Team, recipe: Recipe, vocabulary: Vocabulary, encoder: Encoder
-) -> CaptionModel:
+def _teacher_plan(student: Plan) -> Plan:
+    run = RunFolder(student.run.teacher, student.run.writes)
+    plan = Plan(run, teacher_recipe(student.recipe), Asked(), Begun.found_in(run))
+    if plan.begun:
+        plan.begun.check_recipe(plan.recipe)
+    run.check(plan.recipe)
+    return plan
+
+
+def _train_teacher(
+    team: Team, plan: Plan, vocabulary: Vocabulary, features: FeatureSet, encoder: Encoder
+) -> None:
+    log.info("No `teacher` was given, so one is trained first, in %s.", plan.run.path)
+    if plan.begun and plan.begun.config:
+        vocabulary = plan.vocabulary(features.data.captions)
+    with plan.run.locked():
+        Fitting(team, _model_for(team, plan, vocabulary, encoder), plan, features, encoder).finish()
+    log.info("The teacher is ready. Training the student.")
+
+
+def _model_for(team: Team, plan: Plan, vocabulary: Vocabulary, encoder: Encoder) -> CaptionModel:
     # Workers make their weights together, and would hang or abort on unequal shapes.
+    recipe = plan.recipe
     precision = fast_precision() if recipe.precision == "auto" else recipe.precision
     team.agree(precision, "their precision, which --set precision=... settles")
     settings = recipe.model_dump_json(exclude={"encoder", "teacher", "precision"})
     team.agree(f"{settings} {encoder.identity} {vocabulary.words}", "their recipe or words")
     with team.strategy.scope():
-        return build_model(recipe, vocabulary, encoder.identity)
-
-
-def _vocabulary(data: Dataset, recipe: Recipe, origin: CaptionModel | None) -> Vocabulary:
-    captions = data.split("train").captions
-    if not captions:
-        raise CosaError("The data has no training photos with captions.")
-    if origin is not None:
-        # Only cross-entropy can teach a word.
-        grown = origin.vocabulary.grown(captions, recipe.min_count) if recipe.epochs else None
-        return grown or origin.vocabulary
-    return Vocabulary.from_captions(captions, recipe.min_count)
+        return build_model(recipe, vocabulary, encoder.identity, plan.provenance)

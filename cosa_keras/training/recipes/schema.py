@@ -52,6 +52,7 @@ class Recipe(Section):
     """`docs/training.md` explains each key. `cell` holds `type` and that cell's arguments."""
 
     format: Literal[1] = 1
+    fine_tune: bool = False
     encoder: str = "siglip-base"
     grid: PositiveInt = 4
     feature_scale: Positive | None = None

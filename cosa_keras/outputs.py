@@ -1,0 +1,165 @@
+"""Writing files so that nothing is lost, and nothing is half written.
+
+A file is written only where the path is free, or holds what the same command wrote and nobody has
+changed. To tell, each output has a receipt in a hidden folder beside it: its writer and its hash.
+"""
+
+import filecmp
+import hashlib
+import json
+import os
+import re
+import shutil
+import uuid
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import filelock
+
+from cosa_keras.errors import CosaError
+
+_RECEIPTS = ".cosa"
+_SCRATCH = re.compile(r"\.partial-[0-9a-f]{32}(\.\w+)?")
+_LOCK = ".lock"
+
+
+@dataclass(frozen=True)
+class Output:
+    """A file that a command writes. A link stands for the file that it leads to.
+
+    Attributes:
+        path: Where the user wants it.
+        writer: The command, as in `cosa evaluate`. Only that command may write it again.
+    """
+
+    path: Path
+    writer: str
+
+    @property
+    def has_receipt(self) -> bool:
+        return self._receipt.is_file()
+
+    def check(self, inputs: Iterable[Path] = ()) -> None:
+        """Refuse a path that holds anything else, or one of the command's `inputs`."""
+        target = self._target
+        if not next(folder for folder in target.parents if os.path.lexists(folder)).is_dir():
+            raise CosaError(f"{self.path} can't be written: a part of that path is not a folder.")
+        if not (os.path.exists(self.path) or os.path.lexists(target)):
+            return
+        writer, hashes = self._receipted()
+        if not target.is_file():
+            cause = "is not a file"
+        elif any(os.path.exists(file) and target.samefile(file) for file in inputs):
+            cause = "is an input of this command"
+        elif writer != self.writer:
+            cause = f"exists, and is not known to be a result of `{self.writer}`"
+        elif _hash(target) not in hashes:
+            cause = f"has been changed since `{self.writer}` wrote it"
+        else:
+            return
+        raise CosaError(f"{self.path} {cause}. Choose another path, or move it away.")
+
+    @contextmanager
+    def writing(self) -> Iterator[Path]:
+        """Yield a hidden path to write, which takes the output's place if that loses nothing."""
+        target = self._target
+        with replacing(target) as partial:
+            yield partial
+            if not (target.is_file() and filecmp.cmp(partial, target, shallow=False)):
+                self.check()
+            # Both hashes, so that a kill before the rename leaves the old file known.
+            self._sign([_hash(file) for file in (target, partial) if file.exists()])
+
+    def write_text(self, text: str) -> None:
+        with self.writing() as partial:
+            partial.write_text(text, encoding="utf-8")
+
+    def write_json(self, value: Any) -> None:
+        self.write_text(json_text(value))
+
+    def adopt(self) -> None:
+        """Give a receipt to a file that the caller knows to be the command's own."""
+        self._sign([_hash(self._target)])
+
+    @property
+    def _target(self) -> Path:
+        return Path(os.path.realpath(self.path))
+
+    @property
+    def _receipt(self) -> Path:
+        # Not the output's own name, which a search for photos or models would find.
+        name = hashlib.sha256(os.fsencode(self._target.name)).hexdigest()[:32]
+        return self._target.parent / _RECEIPTS / name
+
+    def _receipted(self) -> tuple[str, list[str]]:
+        lines = self._receipt.read_text(errors="replace").splitlines() if self.has_receipt else []
+        return "".join(lines[:1]), lines[1:]
+
+    def _sign(self, hashes: list[str]) -> None:
+        with replacing(self._receipt) as partial:
+            partial.write_text("\n".join([self.writer, *hashes, ""]))
+
+
+def check_outputs(outputs: Iterable[Output], inputs: Iterable[Path] = ()) -> None:
+    """Check all that a command will write, before it does any work."""
+    seen, inputs = set(), list(inputs)
+    for output in outputs:
+        output.check(inputs)
+        if (target := os.path.realpath(output.path)) in seen:
+            raise CosaError(f"{output.path} is named for two outputs. Give each its own.")
+        seen.add(target)
+
+
+def json_text(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, indent=1) + "\n"
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a hidden path to write, which becomes `path` by an atomic rename on success.
+
+    Alone, it is for names that are ours, as in a cache. A user's path is an `Output`.
+    """
+    try:
+        with scratch(path.parent) as folder:
+            yield (partial := folder / f"partial{path.suffix}")
+            with partial.open("r+b") as file:
+                os.fsync(file.fileno())
+            partial.replace(path)
+    except OSError as error:  # A failed write names no file, or the hidden one.
+        raise OSError(
+            error.errno, os.strerror(error.errno) if error.errno else str(error), str(path)
+        ) from error
+
+
+@contextmanager
+def scratch(parent: Path) -> Iterator[Path]:
+    """A hidden folder in `parent` for unfinished work. Those of killed processes are removed."""
+    parent.mkdir(parents=True, exist_ok=True)
+    for leftover in parent.glob(".partial-*"):
+        with suppress(OSError):  # Also a time-out: its process is alive.
+            _remove_if_dead(leftover)
+    (folder := parent / f".partial-{uuid.uuid4().hex}").mkdir()
+    try:
+        with filelock.FileLock(folder / _LOCK):
+            yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def _remove_if_dead(leftover: Path) -> None:
+    named = _SCRATCH.fullmatch(leftover.name)
+    if named and leftover.is_file():
+        leftover.unlink()
+    # Work is put there only once the lock is held, so a folder with none may be just starting.
+    elif (named and any(leftover.glob("[!.]*"))) or (leftover / "model" / "variables").is_dir():
+        with filelock.FileLock(leftover / _LOCK, blocking=False):
+            shutil.rmtree(leftover)
+
+
+def _hash(file: Path) -> str:
+    with file.open("rb") as content:
+        return hashlib.file_digest(content, "sha256").hexdigest()

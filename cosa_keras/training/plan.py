@@ -1,0 +1,147 @@
+"""From the arguments of `train` to one value that says what is to be done. Nothing is written."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from cosa_keras.data.features import FeatureSet
+from cosa_keras.errors import CosaError
+from cosa_keras.files import PathLike
+from cosa_keras.models.caption_model import CaptionModel
+from cosa_keras.models.loading import load_model
+from cosa_keras.models.provenance import Provenance
+from cosa_keras.models.weights import weights_digest
+from cosa_keras.presets import BUNDLED_MODEL, BUNDLED_NAME, model_file
+from cosa_keras.text.tokenizer import Tokenizer
+from cosa_keras.text.vocabulary import Vocabulary
+from cosa_keras.training.origin import inherited, settings_of
+from cosa_keras.training.recipes.loading import resolved
+from cosa_keras.training.recipes.reading import Request, flatten, overlaid, read_request
+from cosa_keras.training.recipes.schema import Recipe
+from cosa_keras.training.runs.folder import RunFolder
+from cosa_keras.training.runs.record import Asked, Record, library_versions
+from cosa_keras.training.runs.resuming import Begun, inputs_of
+from cosa_keras.vision.identity import EncoderIdentity
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A run, new or `begun`. The `origin` is the model of `--from`, if it is still needed."""
+
+    run: RunFolder
+    recipe: Recipe
+    asked: Asked
+    begun: Begun | None = None
+    origin: CaptionModel | None = None
+
+    @property
+    def encoder(self) -> EncoderIdentity | None:
+        """The one that the run is bound to, if it is."""
+        if config := self._config:
+            return EncoderIdentity(**config["encoder"])
+        return None if self.origin is None else self.origin.encoder
+
+    @property
+    def provenance(self) -> Provenance:
+        if config := self._config:
+            return Provenance.of(config)
+        if self.origin is None:
+            return Provenance()
+        name = f"{self.asked.start} (weights {weights_digest(self.origin)})"
+        return self.origin.provenance.passed_on(name)
+
+    def vocabulary(self, captions: Sequence[str]) -> Vocabulary:
+        """The run's own words, or those for these training captions."""
+        if not captions:
+            raise CosaError("The data has no training photos with captions.")
+        if config := self._config:
+            return Vocabulary.from_config(config["vocabulary"])
+        # What is left of a begun run is of version 1, whose words must be found as it found them.
+        tokenizer, recipe = Tokenizer(plain_i=self.begun is None), self.recipe
+        if self.origin is None:
+            return Vocabulary.from_captions(captions, recipe.min_count, tokenizer)
+        known = self.origin.vocabulary
+        known = Vocabulary(known.words, tokenizer if self.begun else known.tokenizer)
+        # Only cross-entropy can teach a word.
+        return known.grown(captions, recipe.min_count) if recipe.epochs else known
+
+    def record(self, features: FeatureSet, teacher: CaptionModel | None) -> Record:
+        """What the folder is to say of the run. A begun one refuses another teacher."""
+        begun = self.begun
+        data = (begun.record.data if begun else {}) | inputs_of(features)
+        if begun:
+            begun.check_model("teacher", teacher)
+        else:
+            others = {"teacher": teacher, "--from": self.origin}
+            data |= {name: weights_digest(x) for name, x in others.items() if x is not None}
+        # With no fewer epochs than are done, so that the recipe always reproduces the run.
+        settings = self.recipe.model_dump()
+        stages = (settings, settings["self_critical"])
+        for stage, done in zip(
+            stages, begun.progress.epochs_by_stage if begun else (0, 0), strict=True
+        ):
+            stage["epochs"] = max(stage["epochs"], done)
+        return Record(
+            seed=self.recipe.seed,
+            data=data,
+            versions=begun.record.versions if begun else library_versions(),
+            recipe=settings,
+            asked=self.asked,
+        )
+
+    @property
+    def _config(self) -> dict[str, Any] | None:
+        return self.begun.config if self.begun else None
+
+
+def make_plan(
+    recipe: str, changes: Sequence[str] | Mapping[str, Any], start: PathLike | None, run: RunFolder
+) -> Plan:
+    request, begun = read_request(recipe, changes), Begun.found_in(run)
+    file = None if start is None else model_file(start)
+    if begun is None:
+        origin = None if start is None else load_model(start)
+        settings = request.settings
+        if origin is not None:
+            settings = inherited(request, settings, settings_of(origin))
+    else:
+        origin, settings = _origin_to_resume(begun, file), begun.settings_for(request)
+        if begun.is_tuned:
+            settings = inherited(request, settings, flatten(begun.recipe.model_dump()))
+    settled = resolved(overlaid(settings, request.changes), recipe)
+    if begun is not None:
+        begun.check_recipe(settled)
+    elif settled.fine_tune and origin is None:
+        raise CosaError(
+            f"The recipe {recipe} teaches a trained model. Name one, as in --from bundled. "
+            "To start from nothing, train `cosa`."
+        )
+    teacher = None if settled.teacher is None else model_file(settled.teacher)
+    run.check(settled, filter(None, (file, teacher)))
+    asked = (begun and begun.record.asked) or _asked(request, file)
+    return Plan(run, settled, asked, begun, origin)
+
+
+def _origin_to_resume(begun: Begun, file: Path | None) -> CaptionModel | None:
+    """The state holds all that came from that model, so it may be gone, or be a later `bundled`."""
+    if begun.is_tuned != (file is not None):
+        begun.refuse([f"it began {'with' if begun.is_tuned else 'without'} --from"])
+    if file is None:
+        return None
+    asked = begun.record.asked
+    was_bundled = file == BUNDLED_MODEL and (asked is None or asked.start == BUNDLED_NAME)
+    if begun.config is not None and (was_bundled or not file.exists()):
+        return None
+    begun.check_model("--from", origin := load_model(file))
+    return origin if begun.config is None else None
+
+
+def _asked(request: Request, start: Path | None) -> Asked:
+    """A model is noted by its last name alone, since exports pass that on."""
+    name = None
+    if start == BUNDLED_MODEL:
+        name = BUNDLED_NAME
+    elif start is not None:
+        name = "/".join(start.resolve().parts[-2 if start.name == "model.keras" else -1 :])
+    return Asked(bundled=request.bundled, keys=tuple(request.said), start=name)
