@@ -4,7 +4,6 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 
-import huggingface_hub
 import keras
 import numpy as np
 import pytest
@@ -13,7 +12,6 @@ from PIL import Image
 from cosa_keras import Captioner, CosaError, load_encoder
 from cosa_keras.vision.backbones import BACKBONES
 
-from commands import mistake
 from zoo import tiny
 
 DATA = Path(__file__).parent / "data"
@@ -69,7 +67,7 @@ def test_the_resize_agrees_with_that_of_the_reference_implementations():
 
 @pytest.mark.full
 def test_a_local_copy_stands_in_for_the_download_and_is_pooled_by_area(tmp_path):
-    shutil.copytree(BACKBONES["resnet18"].download(), tmp_path / "copy")
+    shutil.copytree(BACKBONES["resnet18"].source.download(), tmp_path / "copy")
     local = load_encoder(tmp_path / "copy", grid=1)
     assert local.identity == load_encoder("resnet18", grid=1).identity
     mean = encode(load_encoder("resnet18", grid=7)).mean(axis=0, keepdims=True)
@@ -106,18 +104,6 @@ def test_a_folder_of_siglip_is_the_encoder_that_the_model_needs(tmp_path):
     pooled = replace(plain, name="siglip-pooled", width=1536, folder=None)
     for identity in (plain, pooled):
         assert Captioner(tiny("cosa", encoder=identity), tmp_path).encoder.identity == identity
-
-
-def test_with_no_network_the_message_says_how_to_give_a_folder(scenes, monkeypatch):
-    def offline(*_):
-        raise ConnectionError
-
-    monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", lambda *_: None)
-    monkeypatch.setattr(huggingface_hub, "hf_hub_download", offline)
-    message = mistake("extract", scenes)
-    assert "google/siglip-base-patch16-224" in message
-    assert "--encoder FOLDER" in message
-    assert message.startswith("Downloading the encoder")
 
 
 def test_a_folder_of_other_or_damaged_weights_is_named(tmp_path):

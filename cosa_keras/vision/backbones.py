@@ -70,21 +70,15 @@ class Backbone:
     std: tuple[float, float, float] = _IMAGENET_STD
     size: int = IMAGE_SIZE
 
-    def download(self) -> Path:
-        """The folder of the cached weights, which are fetched on first use."""
-        try:
-            return self.source.download()
-        except Exception as error:  # The errors of the hub, its client and Keras share no base.
-            raise CosaError(
-                f"The encoder {self.name} is not cached, and could not be downloaded "
-                f"({type(error).__name__}). Copy {' and '.join(self.source.files)} from "
-                f"{self.source.url} to a folder, and pass --encoder FOLDER."
-            ) from error
-
 
 _SIGLIP = Backbone(
     "siglip-base",
-    HubSource("google/siglip-base-patch16-224", {"model_type": "siglip"}),
+    HubSource(
+        "google/siglip-base-patch16-224",
+        "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed",
+        "2c63cb7d1f2e95ba501893cbb8faeb4ea9a3af295498d35097126228659c2af8",
+        {"model_type": "siglip"},
+    ),
     _load_siglip,
     side=14,
     width=768,
@@ -100,21 +94,36 @@ BACKBONES = {
         ),
         Backbone(
             "dinov2-small",
-            HubSource("facebook/dinov2-small", {"model_type": "dinov2", "hidden_size": 384}),
+            HubSource(
+                "facebook/dinov2-small",
+                "ed25f3a31f01632728cabb09d1542f84ab7b0056",
+                "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1",
+                {"model_type": "dinov2", "hidden_size": 384},
+            ),
             _load_dinov2,
             side=16,
             width=384,
         ),
         Backbone(
             "resnet50",
-            HubSource("timm/resnet50.a1_in1k", {"architecture": "resnet50"}),
+            HubSource(
+                "timm/resnet50.a1_in1k",
+                "767268603ca0cb0bfe326fa87277f19c419566ef",
+                "773525d5821de224f8f30c33377b7a795d7863e08522698200d3217d3f2a41bb",
+                {"architecture": "resnet50"},
+            ),
             _load_preset,
             side=7,
             width=2048,
         ),
         Backbone(
             "resnet18",
-            HubSource("timm/resnet18.a1_in1k", {"architecture": "resnet18"}),
+            HubSource(
+                "timm/resnet18.a1_in1k",
+                "491b427b45c94c7fb0e78b5474cc919aff584bbf",
+                "80c49dee3da4822c009c5a7fe591e9223c5a2cfcf95a4067ca4dfb5a7b89c612",
+                {"architecture": "resnet18"},
+            ),
             _load_preset,
             side=7,
             width=512,
@@ -130,7 +139,12 @@ BACKBONES = {
         ),
         Backbone(
             "detr",
-            HubSource("facebook/detr-resnet-50", {"model_type": "detr"}),
+            HubSource(
+                "facebook/detr-resnet-50",
+                "1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b",
+                "830f5e2eeaada8c8c8281779dcc8ab12833972eb8514ed0a35be6c1d4420ad81",
+                {"model_type": "detr"},
+            ),
             detr.Detr,
             side=0,
             width=detr.WIDTH,

@@ -1,6 +1,5 @@
 """Encoders with published weights, and finding an encoder by its name, folder or identity."""
 
-import hashlib
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -12,6 +11,7 @@ from cosa_keras.files import PathLike
 from cosa_keras.vision.backbones import BACKBONES, Backbone, backbone_in
 from cosa_keras.vision.encoder import Encoded, Encoder, ImportedEncoder, PatchEncoder
 from cosa_keras.vision.identity import EncoderIdentity
+from cosa_keras.vision.sources import sha256_of
 
 _MAX_PATCH_GRID = 32
 # The rule of "Bottom-Up and Top-Down Attention" for a variable number of regions.
@@ -31,7 +31,7 @@ class PretrainedEncoder(Encoder):
     def _network(self) -> Any:
         local = self.identity.folder
         here = local is not None and self.backbone.source.is_in(Path(local))
-        folder = Path(str(local)) if here else self.backbone.download()
+        folder = Path(str(local)) if here else self.backbone.source.download()
         self.identity.require(_identify(self.backbone, folder, self.identity.grid), folder)
         try:
             return self.backbone.load(folder)
@@ -82,7 +82,7 @@ def find_encoder(name: PathLike, grid: int, preferred: str | None = None) -> Enc
         raise CosaError(f"The encoder '{name}' is neither a folder nor one of: {known}.")
     backbone = backbone_in(Path(name), preferred) if local else BACKBONES[str(name)]
     grid = backbone.side and _checked_grid(backbone.name, grid, backbone.side)
-    folder = Path(name).resolve() if local else backbone.download()
+    folder = Path(name).resolve() if local else backbone.source.download()
     return _pretrained(_identify(backbone, folder, grid, local))
 
 
@@ -103,8 +103,7 @@ def _pretrained(identity: EncoderIdentity) -> Encoder:
 
 
 def _identify(backbone: Backbone, folder: Path, grid: int, local: bool = False) -> EncoderIdentity:
-    with backbone.source.weights_in(folder).open("rb") as file:
-        revision = hashlib.file_digest(file, "sha256").hexdigest()
+    revision = sha256_of(backbone.source.weights_in(folder))
     preprocessing = f"bicubic-{backbone.size}"
     hint = str(folder) if local else None
     return EncoderIdentity(backbone.name, revision, preprocessing, grid, backbone.width, hint)
