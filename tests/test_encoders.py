@@ -1,30 +1,17 @@
 """The pretrained encoders. tests/data/README.md says where the expected features are from."""
 
 import shutil
-from dataclasses import replace
-from pathlib import Path
 
 import keras
 import numpy as np
 import pytest
 from PIL import Image
 
-from cosa_keras import Captioner, CosaError, load_encoder
+from cosa_keras import Captioner, load_encoder
 from cosa_keras.vision.backbones import BACKBONES
 
+from checkpoints import DATA, PHOTO, distance, encode
 from zoo import tiny
-
-DATA = Path(__file__).parent / "data"
-PHOTO = DATA / "astronaut.jpg"
-
-
-def encode(encoder, photo=PHOTO):
-    (features,) = encoder.encode_files([photo])
-    return features.astype("float32")
-
-
-def distance(found, expected):
-    return np.linalg.norm(found - expected) / np.linalg.norm(expected)
 
 
 @pytest.mark.full
@@ -94,25 +81,3 @@ def test_vgg19_with_random_weights_agrees_with_keras_applications(tmp_path):
     found = encode(load_encoder(tmp_path, grid=14), tmp_path / "photo.png")
     assert found.shape == (196, 512)
     assert distance(found, np.reshape(expected, (196, 512))) < 0.002
-
-
-def test_a_folder_of_siglip_is_the_encoder_that_the_model_needs(tmp_path):
-    (tmp_path / "model.safetensors").write_bytes(b"only its hash is needed")
-    (tmp_path / "config.json").write_text('{"model_type": "siglip"}')
-    plain = load_encoder(tmp_path).identity
-    assert (plain.name, plain.width) == ("siglip-base", 768)
-    pooled = replace(plain, name="siglip-pooled", width=1536, folder=None)
-    for identity in (plain, pooled):
-        assert Captioner(tiny("cosa", encoder=identity), tmp_path).encoder.identity == identity
-
-
-def test_a_folder_of_other_or_damaged_weights_is_named(tmp_path):
-    (tmp_path / "model.safetensors").write_bytes(b"cut")
-    (tmp_path / "config.json").write_text('{"model_type": "bert"}')
-    with pytest.raises(CosaError, match="holds none of the supported encoders"):
-        load_encoder(tmp_path)
-    (tmp_path / "config.json").write_text('{"architecture": "resnet18"}')
-    with pytest.raises(CosaError, match="does not hold the weights of resnet18"):
-        encode(load_encoder(tmp_path))
-    with pytest.raises(CosaError, match="from 1 to 7 for resnet18"):
-        load_encoder(tmp_path, grid=8)

@@ -3,8 +3,9 @@
 from pathlib import Path
 
 import numpy as np
-import safetensors.numpy
 import tensorflow as tf
+
+from cosa_keras.vision.checkpoint import Checkpoint
 
 SIZE, WIDTH, QUERIES = 512, 256, 100
 
@@ -17,13 +18,13 @@ class Detr:
     """The network, on the weights that Hugging Face publishes and under their names."""
 
     def __init__(self, folder: Path) -> None:
-        arrays = safetensors.numpy.load_file(folder / "model.safetensors")
+        checkpoint = Checkpoint(folder)
         # PyTorch keeps a kernel as [outputs, inputs, ...].
         axes = {4: (2, 3, 1, 0), 2: (1, 0), 1: (0,)}
         self.weights = {
-            name: tf.Variable(array.transpose(axes[array.ndim]), trainable=False, dtype=tf.float32)
-            for name, array in arrays.items()
-            if array.ndim
+            name: tf.Variable(checkpoint.tensor(name).transpose(axes[len(shape)]), trainable=False)
+            for name, shape in checkpoint.shapes.items()
+            if shape
         }
         tf.function(self.__call__, autograph=False).get_concrete_function(
             tf.TensorSpec((None, SIZE, SIZE, 3))

@@ -1,5 +1,8 @@
 """Encoders with published weights, and finding an encoder by its name, folder or identity."""
 
+import re
+from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -11,7 +14,6 @@ from cosa_keras.files import PathLike
 from cosa_keras.vision.backbones import BACKBONES, Backbone, backbone_in
 from cosa_keras.vision.encoder import Encoded, Encoder, ImportedEncoder, PatchEncoder
 from cosa_keras.vision.identity import EncoderIdentity
-from cosa_keras.vision.sources import sha256_of
 
 _MAX_PATCH_GRID = 32
 # The rule of "Bottom-Up and Top-Down Attention" for a variable number of regions.
@@ -21,29 +23,33 @@ _LEAST_CHANCE, _FEWEST_REGIONS = 0.2, 10
 class PretrainedEncoder(Encoder):
     """A pretrained network, averaged by area to the grid. It is loaded when first needed."""
 
-    def __init__(self, backbone: Backbone, identity: EncoderIdentity) -> None:
-        self.backbone, self.identity, self.size = backbone, identity, backbone.size
+    def __init__(self, identity: EncoderIdentity) -> None:
+        self.identity, self.size = identity, int(identity.preprocessing.split("-")[1])
 
     def load_variables(self) -> list[tf.Variable]:
-        return [variable.value for variable in self._network.variables]
+        return [variable.value for variable in self._loaded[1].variables]
 
     @cached_property
-    def _network(self) -> Any:
-        local = self.identity.folder
-        here = local is not None and self.backbone.source.is_in(Path(local))
-        folder = Path(str(local)) if here else self.backbone.source.download()
-        self.identity.require(_identify(self.backbone, folder, self.identity.grid), folder)
+    def _loaded(self) -> tuple[Backbone, Any]:
+        backbone, folder = _located(self.identity)
         try:
-            return self.backbone.load(folder)
-        except Exception as error:  # Safetensors, HDF5 and KerasHub each have their own.
+            return backbone, backbone.load(folder)
+        except CosaError:
+            raise
+        except Exception as error:  # HDF5, Keras and KerasHub each have their own.
+            cause = str(error).partition("\n")[0]
             raise CosaError(
-                f"{self.backbone.source.weights_in(folder)} does not hold the weights of "
-                f"{self.backbone.name} ({str(error).splitlines()[0]}). Download it again."
+                f"{folder} does not hold the weights of {backbone.name} ({cause}). "
+                "Download them again."
             ) from error
 
+    def _normalised(self, pixels: tf.Tensor) -> tf.Tensor:
+        mean, std = self._loaded[0].normalisation
+        return (pixels - mean) / std
+
     def _encode(self, pixels: tf.Tensor) -> Encoded:
-        backbone, grid = self.backbone, self.identity.grid
-        features = self._network((pixels - backbone.mean) / backbone.std, training=False)
+        (backbone, network), grid = self._loaded, self.identity.grid
+        features = network(self._normalised(pixels), training=False)
         features = tf.reshape(features, (-1, backbone.side, backbone.side, backbone.width))
         return self._of_grid(tf.image.resize(features, (grid, grid), "area"))
 
@@ -52,10 +58,10 @@ class DetectingEncoder(PretrainedEncoder):
     """A region for each object that DETR finds, the likeliest first."""
 
     def load_variables(self) -> list[tf.Variable]:
-        return list(self._network.weights.values())
+        return list(self._loaded[1].weights.values())
 
     def _encode(self, pixels: tf.Tensor) -> Encoded:
-        states, chances, boxes = self._network((pixels - self.backbone.mean) / self.backbone.std)
+        states, chances, boxes = self._loaded[1](self._normalised(pixels))
         chances, order = tf.math.top_k(chances, chances.shape[1])
         mask = (chances > _LEAST_CHANCE) | (tf.range(chances.shape[1]) < _FEWEST_REGIONS)
         return tf.gather(states, order, batch_dims=1), mask, tf.gather(boxes, order, batch_dims=1)
@@ -76,37 +82,75 @@ def find_encoder(name: PathLike, grid: int, preferred: str | None = None) -> Enc
     """As `load_encoder`. A folder whose files serve several encoders is the `preferred` one."""
     if name == "patches":
         return PatchEncoder(_checked_grid("patches", grid, _MAX_PATCH_GRID))
-    local = name not in BACKBONES
-    if local and not Path(name).is_dir():
+    if name in BACKBONES:
+        backbone = BACKBONES[str(name)]
+        grid = _grid_for(backbone, grid)
+        return _pretrained(_identify(backbone, backbone.source.download(), grid, None))
+    if not Path(name).is_dir():
         known = ", ".join([*BACKBONES, "patches"])
         raise CosaError(f"The encoder '{name}' is neither a folder nor one of: {known}.")
-    backbone = backbone_in(Path(name), preferred) if local else BACKBONES[str(name)]
-    grid = backbone.side and _checked_grid(backbone.name, grid, backbone.side)
-    folder = Path(name).resolve() if local else backbone.source.download()
-    return _pretrained(_identify(backbone, folder, grid, local))
+    folder = Path(name).resolve()
+    backbone = backbone_in(folder, name, preferred)
+    return _pretrained(_identify(backbone, folder, _grid_for(backbone, grid), str(folder)))
 
 
 def encoder_for(identity: EncoderIdentity, source: PathLike | None = None) -> Encoder:
     """The encoder that a model was trained with, from `source` if one is given."""
-    if identity.is_imported and source in (None, identity.name):
-        return ImportedEncoder(identity)
-    if source is None and identity.name in BACKBONES:
-        return _pretrained(identity)
+    if source is None or (source == identity.name and not Path(source).is_dir()):
+        if identity.is_imported:
+            return ImportedEncoder(identity)
+        if identity.name != "patches" and re.match(r"bicubic-\d+(-|$)", identity.preprocessing):
+            return _pretrained(identity)
+    elif Path(source).is_dir() and _fitting(identity, folder := Path(source).resolve()):
+        return _pretrained(replace(identity, folder=str(folder)))
     encoder = find_encoder(source or identity.name, identity.grid or 1, identity.name)
     identity.require(encoder.identity, f"The encoder '{source or identity.name}'")
     return encoder
 
 
 def _pretrained(identity: EncoderIdentity) -> Encoder:
-    backbone = BACKBONES[identity.name]
-    return (PretrainedEncoder if backbone.side else DetectingEncoder)(backbone, identity)
+    return (PretrainedEncoder if identity.grid else DetectingEncoder)(identity)
 
 
-def _identify(backbone: Backbone, folder: Path, grid: int, local: bool = False) -> EncoderIdentity:
-    revision = sha256_of(backbone.source.weights_in(folder))
-    preprocessing = f"bicubic-{backbone.size}"
-    hint = str(folder) if local else None
-    return EncoderIdentity(backbone.name, revision, preprocessing, grid, backbone.width, hint)
+def _located(identity: EncoderIdentity) -> tuple[Backbone, Path]:
+    for folder in _places(identity):
+        if backbone := _fitting(identity, folder):
+            return backbone, folder
+    gone = f"are no longer in {identity.folder}" if identity.folder else "are not on this machine"
+    raise CosaError(f"The weights of {identity} {gone}. Give them with --encoder FOLDER.")
+
+
+def _places(identity: EncoderIdentity) -> Iterator[Path]:
+    if identity.folder and Path(identity.folder).is_dir():
+        yield Path(identity.folder)
+    if identity.name in BACKBONES:
+        yield from BACKBONES[identity.name].source.places(identity.revision)
+
+
+def _fitting(identity: EncoderIdentity, folder: Path) -> Backbone | None:
+    """The network in the folder, if it gives the features of `identity`.
+
+    A stored name of a named encoder says how its weights were run, whatever their config calls
+    them: a model may know SigLIP 2's weights as `siglip-base`.
+    """
+    backbone = BACKBONES.get(identity.name)
+    if backbone is None or backbone.preprocessing != identity.preprocessing:
+        try:
+            backbone = backbone_in(folder, folder, identity.name)
+        except CosaError:
+            return None
+    return backbone if _identify(backbone, folder, identity.grid, None) == identity else None
+
+
+def _identify(backbone: Backbone, folder: Path, grid: int, hint: str | None) -> EncoderIdentity:
+    digest = backbone.source.digest_in(folder) or "none"
+    return EncoderIdentity(
+        backbone.name, digest, backbone.preprocessing, grid, backbone.width, hint
+    )
+
+
+def _grid_for(backbone: Backbone, grid: int) -> int:
+    return backbone.side and _checked_grid(backbone.name, grid, backbone.side)
 
 
 def _checked_grid(name: str, grid: int, most: int) -> int:

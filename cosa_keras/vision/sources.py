@@ -1,7 +1,6 @@
 """Where pretrained weights come from, and why they sometimes don't."""
 
 import errno
-import hashlib
 import logging
 import socket
 import sys
@@ -9,14 +8,13 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
-from typing import Any
 from urllib.error import HTTPError
 
 import huggingface_hub
 import keras
 
 from cosa_keras.errors import CosaError
-from cosa_keras.files import read_json
+from cosa_keras.vision.checkpoint import CONFIG, WEIGHTS, Checkpoint, sha256_of
 
 _CUT_OFF = (ConnectionError, TimeoutError, socket.gaierror)
 _NO_ROUTE = (errno.ENETDOWN, errno.ENETUNREACH, errno.EHOSTUNREACH)
@@ -25,56 +23,43 @@ log = logging.getLogger(__name__)
 
 
 class Source(ABC):
-    """Some `files` at a `url`. The last of them holds the weights."""
-
-    url: str
-    files: tuple[str, ...]
+    """The published weights of a named encoder."""
 
     @abstractmethod
     def download(self) -> Path:
         """The folder of the files in a cache. The network is used only if they are not there."""
 
-    def weights_in(self, folder: Path) -> Path:
-        return folder / self.files[-1]
+    @abstractmethod
+    def digest_in(self, folder: Path) -> str | None:
+        """SHA-256 of the weights in a folder, if it has such files."""
 
-    def is_in(self, folder: Path) -> bool:
-        return all((folder / name).is_file() for name in self.files)
+    def places(self, digest: str) -> Iterator[Path]:
+        """Folders that may hold the weights with that digest, the nearest first."""
+        yield self.download()
 
 
 class HubSource(Source):
-    """A Hugging Face repository at a `commit`, whose weights have the SHA-256 `digest`.
+    """A Hugging Face repository at a `commit`, whose weights have the SHA-256 `digest`."""
 
-    A local copy is known by the `marks` in its config.
-    """
-
-    files = ("config.json", "model.safetensors")
-
-    def __init__(self, repository: str, commit: str, digest: str, marks: dict[str, Any]) -> None:
-        self.repository, self.commit, self.digest, self.marks = repository, commit, digest, marks
-        self.url = f"https://huggingface.co/{repository}/tree/{commit}"
+    def __init__(self, repository: str, commit: str, digest: str) -> None:
+        self.repository, self.commit, self.digest = repository, commit, digest
 
     def download(self) -> Path:
-        if folder := self.cached(self.commit):
+        if folder := cached(self.repository, self.commit):
             return folder
         # A commit that changes only a model's card leaves its weights as they were.
-        if (folder := self.cached("main")) and sha256_of(self.weights_in(folder)) == self.digest:
+        if (folder := cached(self.repository, "main")) and self.digest_in(folder) == self.digest:
             return folder
-        log.info("Downloading the encoder from %s. Later commands reuse it.", self.url)
-        with _downloading(self.url, " and ".join(self.files)):
-            for name in self.files:
-                path = huggingface_hub.hf_hub_download(self.repository, name, revision=self.commit)
-        return Path(path).parent
+        return _download_files(self.repository, self.commit, [CONFIG, WEIGHTS])
 
-    def cached(self, revision: str) -> Path | None:
-        path = huggingface_hub.try_to_load_from_cache(
-            self.repository, self.files[0], None, revision
-        )
-        whole = isinstance(path, str) and Source.is_in(self, Path(path).parent)
-        return Path(str(path)).parent if whole else None
+    def digest_in(self, folder: Path) -> str | None:
+        checkpoint = Checkpoint(folder)
+        return None if checkpoint.missing else checkpoint.digest()
 
-    def is_in(self, folder: Path) -> bool:
-        config = read_json(folder / "config.json") if super().is_in(folder) else None
-        return isinstance(config, dict) and self.marks.items() <= config.items()
+    def places(self, digest: str) -> Iterator[Path]:
+        yield from filter(None, (cached(self.repository, at) for at in (self.commit, "main")))
+        if digest == self.digest:
+            yield self.download()
 
 
 class KerasSource(Source):
@@ -82,17 +67,31 @@ class KerasSource(Source):
 
     def __init__(self, model: str, file: str, md5: str) -> None:
         self.url = f"https://storage.googleapis.com/tensorflow/keras-applications/{model}/{file}"
-        self.files, self.md5 = (file,), md5
+        self.file, self.md5 = file, md5
 
     def download(self) -> Path:
-        with _downloading(self.url, self.files[0]), redirect_stdout(sys.stderr):  # For progress.
+        with _downloading(self.url, self.file), redirect_stdout(sys.stderr):  # For progress.
             path = keras.utils.get_file(origin=self.url, cache_subdir="models", file_hash=self.md5)
         return Path(path).parent
 
+    def digest_in(self, folder: Path) -> str | None:
+        return sha256_of(folder / self.file) if (folder / self.file).is_file() else None
 
-def sha256_of(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+
+def cached(repository: str, revision: str) -> Path | None:
+    """The folder in Hugging Face's cache, if it has the config and all the weights."""
+    config = huggingface_hub.try_to_load_from_cache(repository, CONFIG, revision=revision)
+    if not isinstance(config, str) or Checkpoint(folder := Path(config).parent).missing:
+        return None
+    return folder
+
+
+def _download_files(repository: str, commit: str, names: list[str]) -> Path:
+    url = f"https://huggingface.co/{repository}/tree/{commit}"
+    log.info("Downloading the encoder from %s. Later commands reuse it.", url)
+    with _downloading(url, " and ".join(names)):
+        paths = [huggingface_hub.hf_hub_download(repository, x, revision=commit) for x in names]
+    return Path(paths[0]).parent
 
 
 @contextmanager
