@@ -2,17 +2,21 @@
 
 import errno
 import hashlib
+import shutil
 from urllib.error import HTTPError, URLError
 
 import huggingface_hub
 import keras
 import pytest
 
-from cosa_keras import CosaError, load_encoder
+from cosa_keras import Captioner, CosaError, load_encoder, load_model
 from cosa_keras.vision.backbones import BACKBONES
+from cosa_keras.vision.pretrained import encoder_for
 
-from commands import mistake
+from checkpoints import PHOTO, SIGLIP2, save, weights_of
+from commands import cosa, mistake, train
 from hub_stub import serving_hub
+from zoo import tiny
 
 PINNED, LATER = "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed", "b" * 40
 SIGLIP = "google/siglip-base-patch16-224"
@@ -92,3 +96,55 @@ def test_a_failed_download_names_the_cause_under_the_clients_error(
     monkeypatch.setattr(keras.utils, "get_file", fail)
     with pytest.raises(CosaError, match=said):
         load_encoder(name)
+
+
+def test_a_model_remembers_its_repository_and_commit(hub, scenes, tmp_path):
+    hub.folders[PINNED] = save(tmp_path / "first", SIGLIP2, shards=2)
+    train(scenes, tmp_path / "run", "epochs=1", flags=("--encoder", "hf://some/one"))
+    stored = load_model(tmp_path / "run").encoder
+    assert stored.folder == f"hf://some/one@{PINNED}"
+    assert stored == load_encoder(tmp_path / "first", stored.grid).identity
+
+    hub.folders[LATER] = save(tmp_path / "second", SIGLIP2, weights_of(SIGLIP2, seed=1))
+    shutil.rmtree(tmp_path / "cache")
+    assert load_encoder("hf://some/one", stored.grid).identity != stored
+    assert encoder_for(stored, "hf://some/one").identity == stored
+    said = cosa("caption", PHOTO, "--model", tmp_path / "run").stdout
+    hub.asked.clear()
+    assert cosa("caption", PHOTO, "--model", tmp_path / "run").stdout == said
+    assert not hub.asked
+
+
+def test_a_repository_is_reused_with_no_network_and_can_stand_in_for_a_folder(hub, tmp_path):
+    hub.folders[PINNED] = save(tmp_path / "files", SIGLIP2)
+    identity = load_encoder("hf://some/one").identity
+    hub.stop()
+    assert load_encoder("hf://some/one").identity == identity
+    model = tiny("cosa", encoder=load_encoder(tmp_path / "files").identity)
+    assert Captioner(model, "hf://some/one").encoder.identity.folder == identity.folder
+
+
+def test_pixel_statistics_are_fetched_for_weights_that_another_program_cached(hub, tmp_path):
+    hub.folders[PINNED] = save(tmp_path / "files", SIGLIP2)
+    (tmp_path / "files" / "preprocessor_config.json").write_text('{"image_std": 0.1}')
+    cache_main()
+    assert load_encoder(f"hf://{SIGLIP}").identity == load_encoder(tmp_path / "files").identity
+
+
+@pytest.mark.parametrize(("kind", "said"), [("siglip2", "NaFlex"), ("clip", "type clip")])
+def test_other_networks_are_refused_before_their_weights_are_fetched(hub, tmp_path, kind, said):
+    hub.folders[PINNED] = save(tmp_path / "files", {"model_type": kind}, weights_of(SIGLIP2))
+    with pytest.raises(CosaError, match=f"hf://some/one holds none .*{said}"):
+        load_encoder("hf://some/one")
+    assert not [path for path in hub.asked if "safetensors" in path]
+
+
+def test_a_bad_address_a_missing_repository_and_one_without_safetensors_are_named(hub, tmp_path):
+    with pytest.raises(CosaError, match="Write hf://OWNER/NAME"):
+        load_encoder("hf://siglip")
+    with pytest.raises(CosaError, match=r"HTTP 404.*Check the name"):
+        load_encoder("hf://some/one")
+    hub.folders[PINNED] = folder = save(tmp_path / "files", SIGLIP2)
+    (folder / "model.safetensors").rename(folder / "pytorch_model.bin")
+    with pytest.raises(CosaError, match=r"hf://some/one lacks model\.safetensors"):
+        load_encoder("hf://some/one")

@@ -13,19 +13,23 @@ from cosa_keras.vision.backbones import BACKBONES
 from checkpoints import DATA, PHOTO, distance, encode
 from zoo import tiny
 
+SIGLIP2 = "hf://google/siglip2-base-patch16-224@75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2"
+
 
 @pytest.mark.full
 @pytest.mark.parametrize(
     ("name", "side"),
     [
-        *(("siglip-base", 14), ("siglip-pooled", 14)),
+        *(("siglip-base", 14), ("siglip-pooled", 14), ("siglip2-base", 14)),
         *(("dinov2-small", 16), ("resnet50", 7), ("resnet18", 7)),
     ],
 )
 def test_features_agree_with_the_reference_implementation(name, side, tmp_path):
     # The same pixels on both sides: the networks magnify the resizes' rounding to several percent.
     Image.open(PHOTO).resize((224, 224), Image.Resampling.BICUBIC).save(tmp_path / "photo.png")
-    features = encode(load_encoder(name, side), tmp_path / "photo.png")
+    features = encode(
+        load_encoder(SIGLIP2 if name == "siglip2-base" else name, side), tmp_path / "photo.png"
+    )
     expected = np.load(DATA / "astronaut_features.npz")[name].astype("float32")
     found = features[:, :: features.shape[1] // 32]
     print(f"{name}: relative distance {distance(found, expected):.4f}")

@@ -10,7 +10,7 @@ from typing import Any, ClassVar, Self
 from pydantic import BaseModel, PositiveFloat, PositiveInt, ValidationError, model_validator
 
 from cosa_keras.errors import CosaError
-from cosa_keras.vision.checkpoint import Checkpoint
+from cosa_keras.vision.checkpoint import CONFIG, Checkpoint
 
 IMAGE_SIZE = 224
 
@@ -239,12 +239,13 @@ _KINDS: dict[str, type[Config]] = {
 def config_of(checkpoint: Checkpoint, where: object) -> Config:
     """The config, by the kind of network that it names. `where` is for messages."""
     settings = checkpoint.settings()
-    kind = str(settings.get("architecture") or settings.get("model_type") or "unnamed")
+    kind = str(settings.get("architecture") or settings.get("model_type") or "")
     if kind not in _KINDS:
         # SigLIP 2 of a fixed resolution has the type `siglip`.
         known_as = " (SigLIP 2 NaFlex, of no fixed resolution)" * kind.startswith("siglip2")
+        found = f"its config is of type {kind}{known_as}" if kind else f"no {CONFIG} names a model"
         raise CosaError(
-            f"{where} holds none of the supported encoders: its config is of a {kind}{known_as}. "
+            f"{where} holds none of the supported encoders: {found}. "
             "Supported are SigLIP, SigLIP 2 and DINOv2 of a fixed resolution, DETR with ResNet-50, "
             "and timm's resnet18 and resnet50."
         )

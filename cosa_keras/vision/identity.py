@@ -16,11 +16,12 @@ class EncoderIdentity:
 
     Attributes:
         name: The architecture, such as `siglip-base`.
-        revision: SHA-256 of the weights file, so a local copy equals the downloaded one.
+        revision: SHA-256 of the weights, so a local copy equals the downloaded one.
         preprocessing: How a photo becomes the network's input.
         grid: Regions along each side of the photo; 0 if they are objects.
         width: Numbers in a region's feature.
-        folder: Where the weights were, if they were local. A hint, not part of the identity.
+        folder: Where the weights were: a local folder, or `hf://OWNER/NAME@COMMIT`. A hint, not
+            part of the identity.
     """
 
     name: str

@@ -14,6 +14,7 @@ from cosa_keras.files import PathLike
 from cosa_keras.vision.backbones import BACKBONES, Backbone, backbone_in
 from cosa_keras.vision.encoder import Encoded, Encoder, ImportedEncoder, PatchEncoder
 from cosa_keras.vision.identity import EncoderIdentity
+from cosa_keras.vision.sources import HUB, Repository
 
 _MAX_PATCH_GRID = 32
 # The rule of "Bottom-Up and Top-Down Attention" for a variable number of regions.
@@ -72,7 +73,8 @@ def load_encoder(name: PathLike = "siglip-base", grid: int = 4) -> Encoder:
 
     Args:
         name: `siglip-base`, `siglip-pooled`, `dinov2-small`, `resnet50`, `resnet18`, `vgg19`,
-            `detr`, `patches`, or a folder that holds the published weight files of one of them.
+            `detr` or `patches`; `hf://OWNER/NAME` for any SigLIP, SigLIP 2 or DINOv2 of a fixed
+            resolution; or a folder that holds the published files of one of these.
         grid: Regions along each side of the photo. `detr` gives 10 to 100 objects instead.
     """
     return find_encoder(name, grid)
@@ -86,26 +88,43 @@ def find_encoder(name: PathLike, grid: int, preferred: str | None = None) -> Enc
         backbone = BACKBONES[str(name)]
         grid = _grid_for(backbone, grid)
         return _pretrained(_identify(backbone, backbone.source.download(), grid, None))
-    if not Path(name).is_dir():
-        known = ", ".join([*BACKBONES, "patches"])
+    if not Repository.at(name) and not Path(name).is_dir():
+        known = ", ".join([*BACKBONES, "patches", f"{HUB}OWNER/NAME"])
         raise CosaError(f"The encoder '{name}' is neither a folder nor one of: {known}.")
-    folder = Path(name).resolve()
+    folder, hint = _folder_of(name)
     backbone = backbone_in(folder, name, preferred)
-    return _pretrained(_identify(backbone, folder, _grid_for(backbone, grid), str(folder)))
+    return _pretrained(_identify(backbone, folder, _grid_for(backbone, grid), hint))
 
 
 def encoder_for(identity: EncoderIdentity, source: PathLike | None = None) -> Encoder:
     """The encoder that a model was trained with, from `source` if one is given."""
-    if source is None or (source == identity.name and not Path(source).is_dir()):
+    if source is None or _says_nothing_new(source, identity):
         if identity.is_imported:
             return ImportedEncoder(identity)
         if identity.name != "patches" and re.match(r"bicubic-\d+(-|$)", identity.preprocessing):
             return _pretrained(identity)
-    elif Path(source).is_dir() and _fitting(identity, folder := Path(source).resolve()):
-        return _pretrained(replace(identity, folder=str(folder)))
+    elif Repository.at(source) or Path(source).is_dir():
+        folder, hint = _folder_of(source)
+        if _fitting(identity, folder):
+            return _pretrained(replace(identity, folder=hint))
     encoder = find_encoder(source or identity.name, identity.grid or 1, identity.name)
     identity.require(encoder.identity, f"The encoder '{source or identity.name}'")
     return encoder
+
+
+def _says_nothing_new(source: PathLike, identity: EncoderIdentity) -> bool:
+    """It is the stored name, or the stored repository less the commit."""
+    if repository := Repository.at(source):
+        return str(identity.folder).startswith(f"{repository}@")
+    return source == identity.name and not Path(source).is_dir()
+
+
+def _folder_of(source: PathLike) -> tuple[Path, str]:
+    """The files of a repository or a local folder, and how to find the very same again."""
+    if repository := Repository.at(source):
+        folder = repository.download()
+        return folder, str(repository.holding(folder))
+    return Path(source).resolve(), str(Path(source).resolve())
 
 
 def _pretrained(identity: EncoderIdentity) -> Encoder:
@@ -121,7 +140,10 @@ def _located(identity: EncoderIdentity) -> tuple[Backbone, Path]:
 
 
 def _places(identity: EncoderIdentity) -> Iterator[Path]:
-    if identity.folder and Path(identity.folder).is_dir():
+    if repository := Repository.at(identity.folder):
+        yield from filter(None, [repository.cached()])
+        yield repository.download()
+    elif identity.folder and Path(identity.folder).is_dir():
         yield Path(identity.folder)
     if identity.name in BACKBONES:
         yield from BACKBONES[identity.name].source.places(identity.revision)

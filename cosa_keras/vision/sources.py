@@ -2,19 +2,24 @@
 
 import errno
 import logging
+import re
 import socket
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
+from typing import NamedTuple
 from urllib.error import HTTPError
 
 import huggingface_hub
 import keras
 
 from cosa_keras.errors import CosaError
-from cosa_keras.vision.checkpoint import CONFIG, WEIGHTS, Checkpoint, sha256_of
+from cosa_keras.vision.checkpoint import CONFIG, INDEX, PREPROCESSOR, WEIGHTS, Checkpoint, sha256_of
+from cosa_keras.vision.configs import config_of
+
+HUB = "hf://"
 
 _CUT_OFF = (ConnectionError, TimeoutError, socket.gaierror)
 _NO_ROUTE = (errno.ENETDOWN, errno.ENETUNREACH, errno.EHOSTUNREACH)
@@ -50,7 +55,11 @@ class HubSource(Source):
         # A commit that changes only a model's card leaves its weights as they were.
         if (folder := cached(self.repository, "main")) and self.digest_in(folder) == self.digest:
             return folder
-        return _download_files(self.repository, self.commit, [CONFIG, WEIGHTS])
+        url = _announced(self.repository, self.commit)
+        with _downloading(url, f"{CONFIG} and {WEIGHTS}"):
+            for name in (CONFIG, WEIGHTS):
+                path = huggingface_hub.hf_hub_download(self.repository, name, revision=self.commit)
+        return Path(path).parent
 
     def digest_in(self, folder: Path) -> str | None:
         checkpoint = Checkpoint(folder)
@@ -78,6 +87,52 @@ class KerasSource(Source):
         return sha256_of(folder / self.file) if (folder / self.file).is_file() else None
 
 
+class Repository(NamedTuple):
+    """Any repository of the hub, written `hf://OWNER/NAME` or `hf://OWNER/NAME@REVISION`."""
+
+    name: str
+    revision: str | None
+
+    @classmethod
+    def at(cls, address: object) -> "Repository | None":
+        if not str(address).startswith(HUB):
+            return None
+        if not (
+            parts := re.fullmatch(rf"{HUB}(\w[\w.-]*/\w[\w.-]*)/?(?:@(\w[\w.-]*))?", str(address))
+        ):
+            raise CosaError(f"Write {HUB}OWNER/NAME or {HUB}OWNER/NAME@COMMIT, not '{address}'.")
+        return cls(parts[1], parts[2])
+
+    def __str__(self) -> str:
+        return HUB + "@".join(filter(None, self))
+
+    def holding(self, folder: Path) -> "Repository":
+        """At the commit of a folder in the cache."""
+        return Repository(self.name, folder.name)
+
+    def cached(self) -> Path | None:
+        return cached(self.name, self.revision or "main")
+
+    def download(self) -> Path:
+        """Its folder in the cache. The weights are fetched only if the config is one we can run."""
+        # Another program may have cached the weights without the pixel statistics.
+        if (folder := self.cached()) and (folder / PREPROCESSOR).is_file():
+            return folder
+        checkpoint = Checkpoint(self._fetched([CONFIG, PREPROCESSOR, INDEX]))
+        config_of(checkpoint, self).check(self)
+        if checkpoint.missing:
+            _announced(self.name, checkpoint.folder.name)
+            self.holding(checkpoint.folder)._fetched(checkpoint.missing)
+        return checkpoint.folder
+
+    def _fetched(self, names: list[str]) -> Path:
+        with _downloading(_url(self.name, self.revision or "main"), "its configs and weights"):
+            folder = huggingface_hub.snapshot_download(
+                self.name, revision=self.revision, allow_patterns=names
+            )
+        return Path(folder)
+
+
 def cached(repository: str, revision: str) -> Path | None:
     """The folder in Hugging Face's cache, if it has the config and all the weights."""
     config = huggingface_hub.try_to_load_from_cache(repository, CONFIG, revision=revision)
@@ -86,12 +141,14 @@ def cached(repository: str, revision: str) -> Path | None:
     return folder
 
 
-def _download_files(repository: str, commit: str, names: list[str]) -> Path:
-    url = f"https://huggingface.co/{repository}/tree/{commit}"
+def _url(repository: str, revision: str) -> str:
+    return f"https://huggingface.co/{repository}/tree/{revision}"
+
+
+def _announced(repository: str, commit: str) -> str:
+    url = _url(repository, commit)
     log.info("Downloading the encoder from %s. Later commands reuse it.", url)
-    with _downloading(url, " and ".join(names)):
-        paths = [huggingface_hub.hf_hub_download(repository, x, revision=commit) for x in names]
-    return Path(paths[0]).parent
+    return url
 
 
 @contextmanager
