@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from cosa_keras.serving.client import CaptionClient
     from cosa_keras.serving.export import export
     from cosa_keras.text.vocabulary import Vocabulary
+    from cosa_keras.vision.encoder import Encoder
     from cosa_keras.vision.identity import EncoderIdentity
     from cosa_keras.vision.pretrained import load_encoder
 
@@ -33,6 +34,7 @@ __all__ = [
     "Captioner",
     "CosaError",
     "Decoding",
+    "Encoder",
     "EncoderIdentity",
     "Ensemble",
     "SelfCritical",
@@ -54,6 +56,7 @@ _HOMES = {
     "CaptionModel": "models.caption_model",
     "Captioner": "captioner",
     "Decoding": "decoding.search",
+    "Encoder": "vision.encoder",
     "EncoderIdentity": "vision.identity",
     "Ensemble": "models.ensemble",
     "SelfCritical": "models.self_critical",

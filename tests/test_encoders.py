@@ -48,6 +48,24 @@ def test_detr_finds_the_regions_that_transformers_finds(tmp_path):
     np.testing.assert_allclose(found.boxes, expected["boxes"][likeliest].clip(0, 1), atol=1e-3)
 
 
+@pytest.mark.parametrize(
+    "slug",
+    [
+        "patches-grid4-bcc4b131c0e9",
+        *(
+            pytest.param(slug, marks=pytest.mark.full)
+            for slug in (
+                *("siglip-base-grid4-3fb5760a0fb3", "siglip-pooled-grid4-f9db19564bd1"),
+                *("resnet50-grid4-badb441aab2d", "resnet18-grid4-6fc131bc871f"),
+                *("dinov2-small-grid4-a1e8277ed92b", "detr-grid0-c5f50d1adbb8"),
+            )
+        ),
+    ],
+)
+def test_named_encoders_keep_the_identity_that_stores_and_models_hold(slug):
+    assert load_encoder(slug.partition("-grid")[0]).identity.slug == slug
+
+
 def test_the_resize_agrees_with_that_of_the_reference_implementations():
     expected = np.array(Image.open(PHOTO).resize((224, 224), Image.Resampling.BICUBIC), int)
     errors = np.abs(

@@ -80,6 +80,16 @@ class _Transformer(Config):
     def positions(self) -> int:
         return (self.image_size // self.patch_size) ** 2
 
+    @property
+    def tower(self) -> dict[str, int]:
+        """Its sizes, as KerasHub names them."""
+        return {
+            "patch_size": self.patch_size,
+            "hidden_dim": self.hidden_size,
+            "num_layers": self.num_hidden_layers,
+            "num_heads": self.num_attention_heads,
+        }
+
     @model_validator(mode="after")
     def _fits_together(self) -> Self:
         if self.hidden_size % self.num_attention_heads or self.patch_size > self.size:

@@ -12,10 +12,7 @@ from cosa_keras.vision.configs import Dinov2Config
 def load_dinov2(checkpoint: Checkpoint, config: Dinov2Config, size: int) -> keras.Model:
     """The network from normalised pixels to the patches' features: no class token or registers."""
     tower = keras_hub.models.DINOV2Backbone(
-        patch_size=config.patch_size,
-        num_layers=config.num_hidden_layers,
-        hidden_dim=config.hidden_size,
-        num_heads=config.num_attention_heads,
+        **config.tower,
         intermediate_dim=config.intermediate_size,
         num_register_tokens=config.registers,
         use_mask_token=False,

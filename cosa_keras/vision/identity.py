@@ -9,6 +9,9 @@ from cosa_keras.errors import CosaError
 
 IMPORTED = "imported:"
 
+_OWN = "own-"
+_NAME = r"[\w.-]{1,64}"
+
 
 @dataclass(frozen=True)
 class EncoderIdentity:
@@ -18,7 +21,7 @@ class EncoderIdentity:
         name: The architecture, such as `siglip-base`.
         revision: SHA-256 of the weights, so a local copy equals the downloaded one.
         preprocessing: How a photo becomes the network's input.
-        grid: Regions along each side of the photo; 0 if they are objects.
+        grid: Regions along each side of the photo; 0 if they make no grid.
         width: Numbers in a region's feature.
         folder: Where the weights were: a local folder, or `hf://OWNER/NAME@COMMIT`. A hint, not
             part of the identity.
@@ -34,12 +37,21 @@ class EncoderIdentity:
     @classmethod
     def imported(cls, name: str, width: int) -> "EncoderIdentity":
         """Features from files. Only their `name`, which the user gives, tells what made them."""
-        if not re.fullmatch(rf"{IMPORTED}[\w.-]{{1,64}}", name):
+        if not re.fullmatch(rf"{IMPORTED}{_NAME}", name):
             raise CosaError(
                 f"Imported features are named {IMPORTED}NAME, with letters, digits and hyphens, "
                 f"as in --encoder {IMPORTED}bottom-up. Received: {name!r}."
             )
         return cls(name, "none", "none", 0, width)
+
+    @classmethod
+    def own(cls, name: str, digest: str, size: int, grid: int, width: int) -> "EncoderIdentity":
+        """Of a user's `Encoder`. The `digest` covers its weights, layers and preprocessing."""
+        return cls(name, digest, f"{_OWN}{size}", grid, width)
+
+    @property
+    def is_own(self) -> bool:
+        return self.preprocessing.startswith(_OWN)
 
     @property
     def is_imported(self) -> bool:
@@ -48,7 +60,8 @@ class EncoderIdentity:
     def __str__(self) -> str:
         grid = f"grid {self.grid}, " if self.grid else ""
         weights = "" if self.is_imported else f", weights {self.revision[:12]}"
-        return f"{self.name} ({grid}width {self.width}{weights})"
+        pixels = f", {self.preprocessing}" if "mean" in self.preprocessing else ""
+        return f"{self.name} ({grid}width {self.width}{weights}{pixels})"
 
     @property
     def slug(self) -> str:
@@ -66,3 +79,9 @@ class EncoderIdentity:
                 "Features of different encoders can't stand in for each other: "
                 "use the same encoder and grid on both sides."
             )
+
+
+def check_own_name(name: str) -> str:
+    if not isinstance(name, str) or not re.fullmatch(_NAME, name):
+        raise CosaError(f"`name` must be letters, digits and hyphens. Received: {name!r}.")
+    return name

@@ -12,20 +12,28 @@ import tensorflow as tf
 from cosa_keras.errors import CosaError
 from cosa_keras.files import PathLike
 from cosa_keras.vision.backbones import BACKBONES, Backbone, backbone_in
-from cosa_keras.vision.encoder import Encoded, Encoder, ImportedEncoder, PatchEncoder
+from cosa_keras.vision.encoder import (
+    Encoded,
+    Encoder,
+    ImportedEncoder,
+    KnownEncoder,
+    PatchEncoder,
+    of_map,
+)
 from cosa_keras.vision.identity import EncoderIdentity
+from cosa_keras.vision.own import encoder_at, encoder_like
 from cosa_keras.vision.sources import HUB, Repository
 
-_MAX_PATCH_GRID = 32
+_MAX_GRID = 32
 # The rule of "Bottom-Up and Top-Down Attention" for a variable number of regions.
 _LEAST_CHANCE, _FEWEST_REGIONS = 0.2, 10
 
 
-class PretrainedEncoder(Encoder):
+class PretrainedEncoder(KnownEncoder):
     """A pretrained network, averaged by area to the grid. It is loaded when first needed."""
 
     def __init__(self, identity: EncoderIdentity) -> None:
-        self.identity, self.size = identity, int(identity.preprocessing.split("-")[1])
+        super().__init__(identity, size=int(identity.preprocessing.split("-")[1]))
 
     def load_variables(self) -> list[tf.Variable]:
         return [variable.value for variable in self._loaded[1].variables]
@@ -46,13 +54,13 @@ class PretrainedEncoder(Encoder):
 
     def _normalised(self, pixels: tf.Tensor) -> tf.Tensor:
         mean, std = self._loaded[0].normalisation
-        return (pixels - mean) / std
+        return (pixels / 255 - mean) / std
 
     def _encode(self, pixels: tf.Tensor) -> Encoded:
         (backbone, network), grid = self._loaded, self.identity.grid
         features = network(self._normalised(pixels), training=False)
         features = tf.reshape(features, (-1, backbone.side, backbone.side, backbone.width))
-        return self._of_grid(tf.image.resize(features, (grid, grid), "area"))
+        return of_map(features, grid)
 
 
 class DetectingEncoder(PretrainedEncoder):
@@ -74,7 +82,8 @@ def load_encoder(name: PathLike = "siglip-base", grid: int = 4) -> Encoder:
     Args:
         name: `siglip-base`, `siglip-pooled`, `dinov2-small`, `resnet50`, `resnet18`, `vgg19`,
             `detr` or `patches`; `hf://OWNER/NAME` for any SigLIP, SigLIP 2 or DINOv2 of a fixed
-            resolution; or a folder that holds the published files of one of these.
+            resolution; or a folder that holds the published files of one of these. Or
+            `MODULE.attribute`, for an `Encoder` in a module that is already imported.
         grid: Regions along each side of the photo. `detr` gives 10 to 100 objects instead.
     """
     return find_encoder(name, grid)
@@ -83,14 +92,19 @@ def load_encoder(name: PathLike = "siglip-base", grid: int = 4) -> Encoder:
 def find_encoder(name: PathLike, grid: int, preferred: str | None = None) -> Encoder:
     """As `load_encoder`. A folder whose files serve several encoders is the `preferred` one."""
     if name == "patches":
-        return PatchEncoder(_checked_grid("patches", grid, _MAX_PATCH_GRID))
+        return PatchEncoder(_checked_grid("patches", grid, _MAX_GRID))
     if name in BACKBONES:
         backbone = BACKBONES[str(name)]
         grid = _grid_for(backbone, grid)
         return _pretrained(_identify(backbone, backbone.source.download(), grid, None))
     if not Repository.at(name) and not Path(name).is_dir():
+        if own := encoder_at(str(name)):
+            return own.with_default_grid(_checked_grid(str(name), grid, _MAX_GRID))
         known = ", ".join([*BACKBONES, "patches", f"{HUB}OWNER/NAME"])
-        raise CosaError(f"The encoder '{name}' is neither a folder nor one of: {known}.")
+        raise CosaError(
+            f"The encoder '{name}' is neither a folder nor one of: {known}. "
+            "For an Encoder of your own, pass --import MODULE --encoder MODULE.attribute."
+        )
     folder, hint = _folder_of(name)
     backbone = backbone_in(folder, name, preferred)
     return _pretrained(_identify(backbone, folder, _grid_for(backbone, grid), hint))
@@ -101,6 +115,8 @@ def encoder_for(identity: EncoderIdentity, source: PathLike | None = None) -> En
     if source is None or _says_nothing_new(source, identity):
         if identity.is_imported:
             return ImportedEncoder(identity)
+        if identity.is_own:
+            return encoder_like(identity)
         if identity.name != "patches" and re.match(r"bicubic-\d+(-|$)", identity.preprocessing):
             return _pretrained(identity)
     elif Repository.at(source) or Path(source).is_dir():

@@ -18,10 +18,7 @@ def load_siglip(checkpoint: Checkpoint, config: SiglipConfig, pooled: bool) -> k
     SigLIP learnt to match with text.
     """
     tower = keras_hub.models.SigLIPVisionEncoder(
-        patch_size=config.patch_size,
-        hidden_dim=config.hidden_size,
-        num_layers=config.num_hidden_layers,
-        num_heads=config.num_attention_heads,
+        **config.tower,
         intermediate_dim=config.intermediate_size,
         image_shape=(config.size, config.size, 3),
         dtype="float32",
