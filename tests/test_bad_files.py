@@ -27,6 +27,7 @@ from cosa_keras.vision.photos import decode_photo, verify_photo
 
 from feature_files import LAYOUTS, made_up, written
 from formats import FORMATS, write, write_folder
+from odd_photos import FOLDER as ODD_PHOTOS
 
 CAPTIONS = {"a.jpg": ["A dog, running", 'The "big" é'], "one/b.jpg": ["Two\nlines"]}
 ROUNDS = [100, pytest.param(3000, marks=pytest.mark.full)]
@@ -191,7 +192,10 @@ def test_check_refuses_just_the_damaged_photos_that_training_refuses(kind, round
         return False
 
     pixels = np.random.default_rng(0).integers(256, size=(24, 32, 3), dtype="uint8")
-    Image.fromarray(pixels).save(file := io.BytesIO(), kind)
+    if kind == "HEIF":  # There is no encoder.
+        file = io.BytesIO((ODD_PHOTOS / "colour.heic").read_bytes())
+    else:
+        Image.fromarray(pixels).save(file := io.BytesIO(), kind)
     verdicts = {
         (passes(verify_photo, content), passes(decode_photo, content))
         for content in mutations(file.getvalue(), rounds)

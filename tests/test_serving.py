@@ -1,5 +1,6 @@
 """The client, the docs' request and the server's settings."""
 
+import inspect
 import json
 import re
 import shutil
@@ -17,8 +18,11 @@ from PIL import Image
 from tensorflow_serving.config.model_server_config_pb2 import ModelServerConfig
 
 from cosa_keras import CaptionClient, CosaError
+from cosa_keras.vision.photos import decode_photo
 
 from commands import cosa, free_ports, json_lines, mistake, python, shell
+from odd_photos import ODD
+from photo_files import saved
 from serving_stub import HANG_UP, STALL, stub_of
 
 ROOT = Path(__file__).parents[1]
@@ -112,7 +116,8 @@ def test_a_busy_or_dropped_request_is_tried_again(stub, photos, captioned):
     ("trouble", "tries", "message"),
     [
         (BUSY, 2, "503: The batch scheduling queue is full"),
-        (STALL, 2, "gave no answer .*timed out"),
+        (STALL, 1, "gave no answer .*timed out"),
+        ((504, "Gateway Timeout"), 1, "504: Gateway Timeout"),
         ((400, {"error": "Task size 40 is\nlarger"}), 1, "400: Task size 40 is larger"),
         ((502, "<html>Bad Gateway"), 2, "502: <html>Bad Gateway"),
         ((200, "Welcome"), 1, "does not serve a cosa-keras export.*Welcome"),
@@ -129,9 +134,35 @@ def test_tries_are_bounded_and_the_cause_is_told(stub, photos, trouble, tries, m
     assert "secret" not in str(caught.value)
 
 
+def test_by_default_the_client_waits_longer_than_the_server_works():
+    (limit,) = re.findall(r"--rest_api_timeout_in_ms=(\d+)", " ".join(SERVICE["command"]))
+    assert inspect.signature(CaptionClient).parameters["timeout"].default > int(limit) / 1000
+
+
+@pytest.mark.parametrize(
+    ("name", "requests_made"),
+    [
+        ("Display P3 PNG", 1),
+        ("CMYK JPEG", 1),
+        ("RGB by a table", 1),
+        ("grey-12-bits-in-16.png", 1),
+        ("colour-turned-6.heic", 1),
+        ("raw EXIF that is no hex", 2),
+    ],
+)
+def test_an_odd_photo_gets_the_caption_of_its_picture(stub, tmp_path, name, requests_made):
+    (odd := tmp_path / "odd").write_bytes(ODD[name].data)
+    (plain := tmp_path / "plain").write_bytes(saved(decode_photo(ODD[name].data, name), "PNG"))
+    found, expected = CaptionClient(stub.url).caption([odd, plain])
+    assert (found.error, found.caption) == (None, expected.caption)
+    assert found.log_prob == pytest.approx(expected.log_prob, abs=0.02)
+    assert len(stub.batches) == requests_made
+
+
 def test_a_photo_that_the_server_refuses_fails_alone(stub, photos):
     row = {"caption": "a dog", "log_prob": -1, "finished": True}
     stub.troubles.append((200, {"predictions": [{**row, "ok": False}, {**row, "ok": True}]}))
+    stub.troubles.append((200, {"predictions": [{**row, "ok": False}]}))
     bad, good = CaptionClient(stub.url).caption(photos[:2])
     assert (bad.caption, good.caption, good.error) == ("", "a dog", None)
     assert "could not decode" in bad.error

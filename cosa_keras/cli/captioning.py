@@ -27,7 +27,7 @@ _PHOTOS_A_PRINT = 32
 @options.models
 @click.option("--server", metavar="URL", help="Ask a TF Serving that holds an export instead.")
 @click.option("--batch-size", type=click.IntRange(1), help="Photos a request to it; 8 by default.")
-@click.option("--timeout", type=float, help="Seconds to wait for it; 60 by default.")
+@click.option("--timeout", type=float, help="Seconds to wait for it; 150 by default.")
 @click.option("--retries", type=click.IntRange(0), help="If it is busy or down; 2 by default.")
 @options.decoding
 @click.option("--n-best", type=click.IntRange(1), help="Print each photo's N best captions.")

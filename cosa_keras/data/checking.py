@@ -13,7 +13,7 @@ from cosa_keras.progress import progress_bar
 from cosa_keras.vision.photo_files import is_debris, is_photo_name, walk
 from cosa_keras.vision.photos import (
     PhotoError,
-    content_key,
+    feature_key,
     ignoring_warnings,
     read_bytes,
     verify_photo,
@@ -118,7 +118,7 @@ def _examined(data: Dataset, known: Container[str]) -> Iterator[tuple[Example, s
     def examine(example: Example) -> str | PhotoError:
         try:
             content = read_bytes(example.path)
-            if (key := content_key(content)) not in known:
+            if (key := feature_key(content)) not in known:
                 verify_photo(content, example.path)
         except PhotoError as error:
             return PhotoError(str(error))  # Its traceback holds the file's bytes.

@@ -14,7 +14,7 @@ from cosa_keras.errors import CosaError, first_few
 from cosa_keras.files import PathLike
 from cosa_keras.progress import progress_bar
 from cosa_keras.vision.encoder import Encoder, ImportedEncoder
-from cosa_keras.vision.photos import PhotoError, content_key, read_bytes
+from cosa_keras.vision.photos import PhotoError, feature_key, ignoring_warnings, read_bytes
 from cosa_keras.vision.regions import Regions
 
 _NO_PHOTOS = "If the photos are in another folder, name it with --images."
@@ -39,7 +39,7 @@ def extract(
     if isinstance(encoder, ImportedEncoder):
         return _join(data, store, encoder.match, skip_bad)
     problems: dict[Path, PhotoError] = {}
-    keys = _content_keys(data, problems)
+    keys = _feature_keys(data, problems)
     missing = {key: path for path, key in keys.items() if key not in store}
     if missing:
         log.info("Extracting %d photos with %s into %s", len(missing), store.encoder, store.folder)
@@ -82,12 +82,12 @@ def _join(data: Dataset, store: FeatureStore, match: str | None, skip_bad: bool)
     return FeatureSet(Dataset(tuple(e for e in data if e.path in keys)), store, keys)
 
 
-def _content_keys(data: Dataset, problems: dict[Path, PhotoError]) -> dict[Path, str]:
+def _feature_keys(data: Dataset, problems: dict[Path, PhotoError]) -> dict[Path, str]:
     keys = {}
-    with progress_bar("Reading photos", len(data), "photo") as bar:
+    with progress_bar("Reading photos", len(data), "photo") as bar, ignoring_warnings():
         for example in data:
             try:
-                keys[example.path] = content_key(read_bytes(example.path))
+                keys[example.path] = feature_key(read_bytes(example.path))
             except PhotoError as error:
                 problems[example.path] = error
             bar.update()

@@ -4,22 +4,34 @@ import base64
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 from urllib.parse import urlsplit
 
 import requests
 from PIL import Image
 from requests.adapters import HTTPAdapter, Retry
+from urllib3.exceptions import ReadTimeoutError
 
 from cosa_keras.captions import Caption, Photos, names_of
 from cosa_keras.errors import CosaError
 from cosa_keras.vision import photos as photo_io
-from cosa_keras.vision.photos import JPEG_MAGIC, PNG_MAGIC, PhotoError
+from cosa_keras.vision.colour_profiles import has_tables
+from cosa_keras.vision.photo_metadata import JPEG_MAGIC, PNG_MAGIC
+from cosa_keras.vision.photos import PhotoError
 
 _DEFAULT_MODEL = "captioner"
 _BYTES_A_REQUEST = 32 * 2**20
-_BUSY = (429, 502, 503, 504)
+_BUSY = (429, 502, 503)  # Not a gateway's 504: the server behind it may still be at work.
 _ERROR_CHARACTERS = 500
+
+
+class _Retry(Retry):
+    """Tries again after a dropped connection, but not after waiting in vain for an answer."""
+
+    def increment(self, *args: Any, **kwargs: Any) -> Self:
+        if isinstance(error := kwargs.get("error"), ReadTimeoutError):
+            raise error
+        return super().increment(*args, **kwargs)
 
 
 class CaptionClient:
@@ -29,12 +41,13 @@ class CaptionClient:
         url: The server, as `http://localhost:8501`, for its model `captioner`; or a model's own
             URL, as `http://localhost:8501/v1/models/NAME`, with or without `/versions/N`.
         batch_size: The most photos in a request.
-        timeout: Seconds to wait for a connection, and for an answer.
-        retries: Further tries, with growing pauses, when the server is busy, slow or unreachable.
+        timeout: Seconds to wait for an answer. The default outlasts the server's own 120.
+        retries: Further tries, with growing pauses, when the server is busy or unreachable. A
+            request that it may still be working on is never sent again.
     """
 
     def __init__(
-        self, url: str, *, batch_size: int = 8, timeout: float = 60.0, retries: int = 2
+        self, url: str, *, batch_size: int = 8, timeout: float = 150.0, retries: int = 2
     ) -> None:
         if not (batch_size >= 1 and 0 < timeout <= 1e6 and retries >= 0):
             raise CosaError(
@@ -43,7 +56,7 @@ class CaptionClient:
             )
         self._url, self._batch_size, self._timeout = _predict_url(url), batch_size, timeout
         self._shown = re.sub(r"//[^/]*@", "//", self._url)  # Without any password.
-        self._retry = Retry(
+        self._retry = _Retry(
             retries,
             allowed_methods=["POST"],  # Captioning changes nothing, so it is safe to repeat.
             status_forcelist=_BUSY,
@@ -63,7 +76,7 @@ class CaptionClient:
             session.mount(f"{urlsplit(self._url).scheme}://", HTTPAdapter(max_retries=self._retry))
             for batch in self._batches(photos):
                 good = [(name, data) for name, data in batch if isinstance(data, bytes)]
-                answers = iter(self._predict(session, good) if good else ())
+                answers = self._captions(session, good) if good else iter(())
                 for name, data in batch:
                     yield next(answers) if isinstance(data, bytes) else Caption(name, error=data)
 
@@ -79,6 +92,16 @@ class CaptionClient:
                 yield batch
                 batch = []
         yield batch
+
+    def _captions(
+        self, session: requests.Session, batch: list[tuple[str, bytes]]
+    ) -> Iterator[Caption]:
+        """The export's decoders are stricter than ours, so what they refuse goes again, decoded."""
+        for (name, data), result in zip(batch, self._predict(session, batch), strict=True):
+            if result.error:
+                yield from self._predict(session, [(name, _as_plain_png(data, name))])
+            else:
+                yield result
 
     def _predict(self, session: requests.Session, batch: list[tuple[str, bytes]]) -> list[Caption]:
         body = {"instances": [{"b64": base64.b64encode(data).decode()} for _, data in batch]}
@@ -116,13 +139,21 @@ def _predict_url(url: str) -> str:
 
 
 def _servable(path: Path) -> bytes:
-    """The file as a JPEG or PNG. It is checked here, since a server can't say what is wrong."""
+    """The file as an export takes it. It is checked here: a server can't say what is wrong."""
     data = photo_io.read_bytes(path)
-    if not data.startswith((JPEG_MAGIC, PNG_MAGIC)):
-        return photo_io.encode_photo(Image.fromarray(photo_io.decode_photo(data, path)), "PNG")
-    with photo_io.ignoring_warnings():
-        photo_io.verify_photo(data, path)
-    return data
+    if data.startswith((JPEG_MAGIC, PNG_MAGIC)):
+        with photo_io.ignoring_warnings():
+            with photo_io.opened(data, path) as photo:
+                goes_as_it_is = not (photo.is_deep or has_tables(photo.profile))
+            if goes_as_it_is:
+                photo_io.verify_photo(data, path)
+                return data
+    return _as_plain_png(data, path)
+
+
+def _as_plain_png(data: bytes, name: object) -> bytes:
+    picture = Image.fromarray(photo_io.decode_photo(data, name))
+    return photo_io.encode_photo(picture, "PNG", compress_level=1)
 
 
 def _caption(name: str, row: dict[str, Any]) -> Caption:

@@ -1,15 +1,24 @@
-"""JPEG and PNG bytes to upright RGB pixels in core TensorFlow ops, to match `photos.py`."""
+"""JPEG and PNG bytes to upright sRGB pixels in core TensorFlow ops, to match `photos.py`."""
 
 from collections.abc import Callable
 
-import numpy as np
 import tensorflow as tf
 
 from cosa_keras import limits
-from cosa_keras.vision.photos import JPEG_MAGIC, PNG_MAGIC
+from cosa_keras.vision.colour_profiles import SPACES
+from cosa_keras.vision.deep_levels import LEAST_PEAK, LEAST_SPAN
+from cosa_keras.vision.graph_bytes import part, required, starts_with, whole
+from cosa_keras.vision.graph_metadata import jpeg_notes, png_notes
+from cosa_keras.vision.graph_profiles import to_srgb
+from cosa_keras.vision.photo_metadata import (
+    JPEG_MAGIC,
+    PNG_COLOURS,
+    PNG_DEPTH,
+    PNG_GREYS,
+    PNG_MAGIC,
+)
 
-_EDGE_BYTES = 2**17  # An EXIF block is at most 64 KiB.
-_ORIENTATION_TAG = 0x0112
+_FIRST_WITH_OPACITY = 4  # Of PNG's colour types.
 
 
 def decode_batch(
@@ -34,10 +43,6 @@ def decode_batch(
     return tf.gather(photos, places), places > 0
 
 
-def _starts_with(data: tf.Tensor, magic: bytes) -> tf.Tensor:
-    return tf.equal(tf.strings.substr(data, 0, len(magic)), magic)
-
-
 def _is_acceptable(data: tf.Tensor) -> tf.Tensor:
     """Whether the header shows a JPEG or PNG within the limit. Nothing is inflated yet."""
 
@@ -47,8 +52,8 @@ def _is_acceptable(data: tf.Tensor) -> tf.Tensor:
 
     sides = tf.case(
         [
-            (_starts_with(data, JPEG_MAGIC), lambda: tf.io.extract_jpeg_shape(data, tf.int64)[:2]),
-            (_starts_with(data, PNG_MAGIC), png_sides),
+            (starts_with(data, JPEG_MAGIC), lambda: tf.io.extract_jpeg_shape(data, tf.int64)[:2]),
+            (starts_with(data, PNG_MAGIC), png_sides),
         ],
         default=lambda: tf.zeros(2, tf.int64),
     )
@@ -59,13 +64,12 @@ def _is_acceptable(data: tf.Tensor) -> tf.Tensor:
     )
 
 
+@tf.function(input_signature=[tf.TensorSpec((), tf.string)], autograph=False)  # Traced once.
 def _decode(data: tf.Tensor) -> tf.Tensor:
-    photo = tf.cond(
-        _starts_with(data, JPEG_MAGIC),
-        lambda: tf.io.decode_jpeg(data, 3, dct_method="INTEGER_ACCURATE"),
-        lambda: _on_white(tf.io.decode_png(data, 4)),
+    photo, orientation, profile, space = tf.cond(
+        starts_with(data, JPEG_MAGIC), lambda: _jpeg(data), lambda: _png(data)
     )
-    orientation = _orientation(data)
+    photo = _on_white(to_srgb(photo, profile, space))
 
     def turned(
         photo: tf.Tensor, cases: list[int], turn: Callable[[tf.Tensor], tf.Tensor]
@@ -77,51 +81,36 @@ def _decode(data: tf.Tensor) -> tf.Tensor:
     return turned(photo, [3, 4, 7, 8], lambda x: tf.reverse(x, [0]))
 
 
-def _on_white(rgba: tf.Tensor) -> tf.Tensor:
+def _jpeg(data: tf.Tensor) -> tuple[tf.Tensor, ...]:
+    photo = tf.io.decode_jpeg(data, 3, dct_method="INTEGER_ACCURATE")
+    return photo, *jpeg_notes(data)
+
+
+def _png(data: tf.Tensor) -> tuple[tf.Tensor, ...]:
+    orientation, profile, lists_transparent = png_notes(data)
+    kind = whole(part(data, PNG_COLOURS, 1), 1)
+    # Asked for an opacity that a PNG of under 8 bits lacks, TensorFlow makes it almost zero.
+    photo = tf.cond(
+        lists_transparent | (kind >= _FIRST_WITH_OPACITY),
+        lambda: tf.io.decode_png(data, 4),
+        lambda: tf.io.decode_png(data, 3),
+    )
+
+    def fills_its_scale() -> tf.Tensor:
+        peak = tf.reduce_max(colours := photo[..., :3])
+        return (peak >= LEAST_PEAK) & (peak - tf.reduce_min(colours) >= LEAST_SPAN)
+
+    is_deep = whole(part(data, PNG_DEPTH, 1), 1) > 8
+    is_right = tf.cond(is_deep, fills_its_scale, lambda: tf.constant(True))
+    is_grey = tf.reduce_any(kind == PNG_GREYS)
+    space = tf.where(is_grey, SPACES["L"], SPACES["RGB"])
+    return required(is_right, photo), orientation, profile, space
+
+
+def _on_white(photo: tf.Tensor) -> tf.Tensor:
     def blend() -> tf.Tensor:
-        ink = tf.cast(255 - rgba[..., :3], tf.uint16) * tf.cast(rgba[..., 3:], tf.uint16)
+        ink = tf.cast(255 - photo[..., :3], tf.uint16) * tf.cast(photo[..., 3:], tf.uint16)
         return tf.cast(255 - (ink + 127) // 255, tf.uint8)
 
-    return tf.cond(tf.reduce_min(rgba[..., 3]) == 255, lambda: rgba[..., :3], blend)
-
-
-def _orientation(data: tf.Tensor) -> tf.Tensor:
-    """1 to 8, or 0 where there is none. Metadata is near the start, or in a PNG near either end."""
-    length = tf.strings.length(data)
-    tail = tf.maximum(length - _EDGE_BYTES, tf.minimum(length, _EDGE_BYTES))
-    edges = tf.strings.substr(data, 0, _EDGE_BYTES) + tf.strings.substr(
-        data, tail, tf.where(_starts_with(data, PNG_MAGIC), _EDGE_BYTES, 0)
-    )
-    exif = _exif_orientation(edges)
-    return tf.where(exif > 0, exif, _xmp_orientation(edges))
-
-
-def _xmp_orientation(data: tf.Tensor) -> tf.Tensor:
-    rest = tf.strings.split(data, "tiff:Orientation", maxsplit=1)[-1]
-    forms = [[f'="{n}'.encode(), f">{n}<".encode()] for n in range(9)]
-    return tf.argmax(tf.cast(tf.reduce_any(tf.strings.substr(rest, 0, 3) == forms, 1), tf.int32))
-
-
-def _exif_orientation(data: tf.Tensor) -> tf.Tensor:
-    head = tf.pad(tf.cast(tf.io.decode_raw(data, tf.uint8), tf.int64), [[0, 8]])
-    # EXIF is a TIFF directory, after one marker in JPEG and another in PNG.
-    markers = [marker + order for marker in (b"if\0\0", b"eXIf") for order in (b"II", b"MM")]
-    windows = sum(head[n : n - 6] * 256 ** (5 - n) for n in range(6))
-    found = tf.reduce_any([tf.equal(windows, int.from_bytes(marker)) for marker in markers], axis=0)
-    start = tf.argmax(tf.cast(found, tf.int32)) + 4
-    big_endian = head[start] == ord("M")
-
-    def number(at: tf.Tensor, length: int) -> tf.Tensor:
-        places = tf.minimum(
-            (start + at)[..., None] + list(range(length)), tf.size(head, tf.int64) - 1
-        )
-        # In NumPy: a reversing slice of a short tensor stops Grappler from fusing the graph's ops.
-        scales = 256 ** np.arange(length, dtype="int64")
-        return tf.reduce_sum(
-            tf.gather(head, places) * tf.where(big_endian, scales[::-1], scales), -1
-        )
-
-    directory = number(tf.constant(4, tf.int64), 4)
-    entries = directory + 2 + 12 * tf.range(number(directory, 2))
-    is_tag = (number(entries, 2) == _ORIENTATION_TAG) & tf.reduce_any(found)
-    return tf.reduce_max(tf.concat([[0], tf.boolean_mask(number(entries + 8, 2), is_tag)], axis=0))
+    is_opaque = tf.reduce_min(photo[..., 3:]) == 255  # Also with no fourth channel.
+    return tf.ensure_shape(tf.cond(is_opaque, lambda: photo[..., :3], blend), (None, None, 3))

@@ -3,9 +3,10 @@
 import os
 from pathlib import Path, PurePath
 
-_SUFFIXES = (".jpg", ".jpeg", ".jfif", ".png", ".tif", ".tiff", ".webp", ".bmp", ".gif")
-# Phones save these. They can't be read, and a folder's must be reported, not passed over.
-_SUFFIXES_UNREAD = (".heic", ".heif", ".avif")
+_SUFFIXES = (
+    *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".webp", ".bmp", ".gif"),
+    *(".heic", ".heif", ".hif", ".avif"),
+)
 PHOTO_FOLDERS = (
     *("images", "Images", "photos", "Photos", "imgs"),
     *("Flicker8k_Dataset", "Flickr8k_Dataset", "flickr30k_images", "flickr30k-images"),
@@ -14,7 +15,7 @@ _DEBRIS = {"__macosx", "thumbs.db", "desktop.ini"}
 
 
 def is_photo_name(name: str) -> bool:
-    return name.strip().lower().endswith(_SUFFIXES + _SUFFIXES_UNREAD)
+    return name.strip().lower().endswith(_SUFFIXES)
 
 
 def bare_name(name: str) -> str:

@@ -1,21 +1,23 @@
-"""Photo files to upright RGB pixels, with Pillow."""
+"""Photo files to upright sRGB pixels, within the limits, and the keys of their features."""
 
 import hashlib
 import io
 import warnings
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import Image, UnidentifiedImageError
 
 from cosa_keras import limits
 from cosa_keras.errors import CosaError
+from cosa_keras.vision.photo_decoding import FORMATS, PhotoFile, UnreadableKindError
+from cosa_keras.vision.photo_metadata import JPEG_MAGIC, PNG_MAGIC
+from cosa_keras.vision.tiff_layouts import TIFF_MAGIC
 
-FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "BMP", "GIF")
-JPEG_MAGIC, PNG_MAGIC = b"\xff\xd8\xff", b"\x89PNG"  # The formats that an export takes.
+_NOT_PLAIN = "-srgb"
 
 
 class PhotoError(CosaError):
@@ -34,21 +36,33 @@ def read_bytes(path: Path) -> bytes:
 
 
 def content_key(data: bytes) -> str:
-    """What a photo's features are stored under."""
+    """The same for every copy of a file."""
     return hashlib.sha256(data).hexdigest()[:32]
+
+
+def feature_key(data: bytes) -> str:
+    """What a photo's features are stored under: its `content_key`, with a suffix unless plain.
+
+    Under a bare key a store has features of Pillow's plain reading, which for a photo with a
+    colour profile, say, is another picture. Only the header is read.
+    """
+    with suppress(PhotoError), opened(data, "") as photo:
+        if photo.is_plain():
+            return content_key(data)
+    return content_key(data) + _NOT_PLAIN
 
 
 def decode_photo(data: bytes, name: object) -> np.ndarray:
     """Decode a file's bytes to uint8 [height, width, 3]. `name` is for messages."""
-    with ignoring_warnings(), _opened(data, name) as image:
-        return np.asarray(_to_rgb(ImageOps.exif_transpose(image)))
+    with ignoring_warnings(), opened(data, name) as photo:
+        return np.asarray(photo.picture())
 
 
 def verify_photo(data: bytes, name: object) -> None:
     """Raise what `decode_photo` would. A JPEG is read whole, but at an eighth of its size."""
-    with _opened(data, name) as image:
-        image.draft(None, (1, 1))
-        _to_rgb(ImageOps.exif_transpose(image))
+    with opened(data, name) as photo:
+        photo.image.draft(None, (1, 1))
+        photo.picture()
 
 
 def ignoring_warnings() -> AbstractContextManager[Any]:
@@ -57,23 +71,26 @@ def ignoring_warnings() -> AbstractContextManager[Any]:
 
 
 @contextmanager
-def _opened(data: bytes, name: object) -> Iterator[Image.Image]:
+def opened(data: bytes, name: object) -> Iterator[PhotoFile]:
+    """The photo, if its header is within the limits. Any failure inside is a `PhotoError`."""
     too_large = (
         f"{name}: the photo is over the limit of {limits.PHOTO_PIXELS:,} pixels, "
         f"or {limits.PHOTO_SIDE:,} along a side"
     )
     try:
-        image = Image.open(io.BytesIO(data), formats=FORMATS)
-        if image.width * image.height > limits.PHOTO_PIXELS or max(image.size) > limits.PHOTO_SIDE:
+        photo = PhotoFile(data)
+        width, height = photo.image.size
+        if width * height > limits.PHOTO_PIXELS or max(width, height) > limits.PHOTO_SIDE:
             raise Image.DecompressionBombError
-        yield image
+        yield photo
     except Image.DecompressionBombError:
         raise PhotoError(too_large) from None
     except UnidentifiedImageError:
-        cause = f"not a photo in a known format ({', '.join(FORMATS)})" if data else "empty file"
-        raise PhotoError(f"{name}: {cause}") from None
+        raise PhotoError(f"{name}: {_why_unknown(data)}") from None
+    except UnreadableKindError as error:
+        raise PhotoError(f"{name}: {error}") from None
     except Exception as error:  # Pillow's decoders raise many types on damaged files.
-        raise PhotoError(f"{name}: damaged photo ({error})") from None
+        raise PhotoError(f"{name}: damaged photo ({str(error).strip()})") from None
 
 
 def read_photo(path: Path) -> np.ndarray:
@@ -86,9 +103,11 @@ def encode_photo(image: Image.Image, kind: str, **options: Any) -> bytes:
     return file.getvalue()
 
 
-def _to_rgb(image: Image.Image) -> Image.Image:
-    if image.mode.startswith("I"):  # 16-bit grey, which `convert` would clip to white.
-        image = Image.fromarray((np.asarray(image).clip(0, 65535) >> 8).astype("uint8"))
-    if image.has_transparency_data:  # Show it as a viewer does: on white.
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-    return image.convert("RGB")
+def _why_unknown(data: bytes) -> str:
+    if data.startswith(TIFF_MAGIC):
+        return "a damaged TIFF, or a kind that can't be read, such as raw or floating-point colour"
+    if data.startswith(JPEG_MAGIC):
+        return "a damaged JPEG, or a kind that can't be read, such as one of 12 bits"
+    if data.startswith(PNG_MAGIC) or data[4:11] in (b"ftyphei", b"ftypmif", b"ftypavi"):
+        return "damaged photo (its header can't be read)"
+    return f"not a photo in a known format ({', '.join(FORMATS)})" if data else "empty file"
