@@ -104,7 +104,7 @@ def _png(data: tf.Tensor) -> tuple[tf.Tensor, ...]:
     is_right = tf.cond(is_deep, fills_its_scale, lambda: tf.constant(True))
     is_grey = tf.reduce_any(kind == PNG_GREYS)
     space = tf.where(is_grey, SPACES["L"], SPACES["RGB"])
-    return required(is_right, photo), orientation, profile, space
+    return photo, required(is_right, orientation), profile, space
 
 
 def _on_white(photo: tf.Tensor) -> tf.Tensor:
