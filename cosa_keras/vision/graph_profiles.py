@@ -104,7 +104,7 @@ def _converted(photo: tf.Tensor, curves: tf.Tensor, primaries: tf.Tensor) -> tf.
     levels = tf.constant(np.round(255 * encoded), tf.uint8)
 
     def convert(pixels: tf.Tensor) -> tf.Tensor:
-        places = tf.reshape(tf.cast(pixels[..., :3], tf.int32), (-1, 3)) + [0, 256, 512]
+        places = tf.reshape(tf.cast(pixels[..., :3], tf.int32), (-1, 3)) + 256 * tf.range(3)
         linear = (tf.gather(tf.reshape(curves, [-1]), places) @ matrix - black) / (1 - black)
         steps = tf.cast(tf.clip_by_value(linear, 0, 1) * _LIGHT_STEPS + 0.5, tf.int32)
         colours = tf.reshape(tf.gather(levels, steps), (-1, tf.shape(pixels)[1], 3))
