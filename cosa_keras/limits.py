@@ -1,6 +1,9 @@
 """The most that an input may be. `docs/data.md` lists them."""
 
 TEXT_FILE_BYTES = 2**30
+PACKED_TABLE_BYTES = 256 * 2**20  # Of .xlsx and Parquet, unpacked and without photos.
+PACKED_TABLE_CELLS = 20_000_000
+TABLE_COLUMNS = 1000
 CAPTION_CHARACTERS = 10_000
 PHOTO_BYTES = 512 * 2**20
 PHOTO_PIXELS = 150_000_000

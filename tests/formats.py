@@ -4,6 +4,9 @@ import csv
 import io
 import json
 
+import openpyxl
+from PIL import Image
+
 
 def rows(captions):
     return [(name, text) for name, texts in captions.items() for text in texts]
@@ -104,3 +107,27 @@ def write_folder(folder, kind, captions, saved=str):
 
 def captions_of(data):
     return {example.name: example.captions for example in data}
+
+
+def photos_in(folder, names):
+    """A tiny photo under each name, no two of them alike."""
+    for number, name in enumerate(names):
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(png(number))
+    return folder
+
+
+def png(number):
+    Image.new("RGB", (8, 8), (number % 256, number // 256, 0)).save(file := io.BytesIO(), "PNG")
+    return file.getvalue()
+
+
+def workbook(path, **sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for title, cells in sheets.items():
+        sheet = book.create_sheet(title)
+        for row in cells:
+            sheet.append(row)
+    book.save(path)
+    return path

@@ -113,7 +113,7 @@ def test_paths_as_people_type_them_find_their_photos(tmp_path):
         ("c.json", "[" * 10**5, "nested too deeply"),
         ("c.jsonl", '\n{"image": "a", "text": "\\ud83d"}', "line 2: .*half of a character"),
         ("c.jsonl", '{"image": "a", "text": "b"}\n{"image', "line 2: not valid JSON"),
-        ("c.jsonl", '{"image": "a", "words": "b"}', "line 1: no column .* --caption-column"),
+        ("c.jsonl", '{"image": "a", "words": "b"}', "no column .* --caption-column"),
         ("c.jsonl", '{"image": "a", "text": {}}', "line 1: `text` must be text"),
         ("c.txt", "Some notes.", "neither a header"),
     ],

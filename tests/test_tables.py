@@ -72,8 +72,8 @@ def test_a_split_column_is_honoured_and_a_blank_follows_its_photo(tmp_path):
     ("text", "message", "options"),
     [
         (
-            "Bild,Satz\na.jpg,A dog",
-            "line 1: no column .* image",
+            "Bild,Vorlage,Satz,Titel\na.jpg,b.jpg,A dog,My pet",
+            "several .* image",
             {"image_column": "bild", "caption_columns": "Satz"},
         ),
         (
@@ -109,8 +109,14 @@ def test_what_is_ambiguous_names_the_option_that_settles_it(tmp_path, text, mess
         ('image,caption\na.jpg,"A dog\nb.jpg,A nail of 5"', "line 2: a quote opens here"),
         ('text\timage\n"Stop\ta.jpg\nA nail of 5"\tb.jpg', "line 2: a quote opens here"),
         ('image_id\ttext\n1\t"Stop\n2\tA nail of 5"', "line 2: a quote opens here"),
-        ("a.jpg,0,A dog", "line 1: there is no header"),
+        ("image,caption\na.jpg,A dog runs.,A hound plays.", "line 2: the row has more sentences"),
         ("image,caption,split\na.jpg,A dog,tran", "line 2: There is no split 'tran'"),
+        ("image,caption,author\na.jpg,A dog, running", "line 2: a caption seems to go on"),
+        ("a.jpg, A dog, running\nb.jpg, A cat, sitting", "several columns"),
+        ("a.jpg,0\nb.jpg,1", "no column .* caption"),
+        ("image,comments\na.jpg,blurry\nb.jpg,ok", "no column .* caption"),
+        ("image,prompt,label\na.jpg,Describe it.,dog\nb.jpg,What is it?,cat", "--caption-column"),
+        ("id,ref,caption\n2,beach,A dog\n1,sofa,A cat", "several .* image"),
         ("image,caption\n", "lists no photos"),
     ],
 )

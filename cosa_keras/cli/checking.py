@@ -56,7 +56,7 @@ def check(
     if as_json and listing:
         raise CosaError("Choose --json or --list, not both.")
     try:
-        loaded = load(data, **layout)
+        loaded = load(data, cache=cache, **layout)
     except CosaError as error:
         if as_json:
             click.echo(json.dumps(_verdict([Problem("annotations", "", str(error), True)])))
@@ -72,12 +72,13 @@ def check(
     report = {
         "files": [click.format_filename(file) for file in loaded.files],
         "photo_folders": [click.format_filename(folder) for folder in loaded.folders],
+        "columns": [taken._asdict() for taken in loaded.columns],
         **describe(loaded.data, min_count, max_length),
     }
     if as_json:
         click.echo(json.dumps(report | _verdict(inspection.problems)))
     else:
-        click.echo(_as_text(report, inspection.problems), err=listing)
+        click.echo(_as_text(report, loaded, inspection.problems), err=listing)
     _stop_if_fatal(inspection.problems)
 
 
@@ -89,6 +90,8 @@ def checked(
     skip_bad: bool,
 ) -> "Dataset":
     """What can be trained on. Problems are logged, or raised if they are fatal."""
+    for taken in loaded.columns:
+        log.info("%s", taken)
     inspection = _inspect(loaded, store, match, cache, skip_bad)
     for line in summarised(x for x in inspection.problems if not x.fatal and x.kind != "unlisted"):
         log.warning("%s", line)
@@ -137,16 +140,19 @@ def _verdict(problems: Sequence[Problem]) -> dict[str, Any]:
     }
 
 
-def _as_text(report: dict[str, Any], problems: Sequence[Problem]) -> str:
+def _as_text(report: dict[str, Any], loaded: "Loaded", problems: Sequence[Problem]) -> str:
     from tabulate import tabulate
 
     from cosa_keras.text.vocabulary import MANY_UNKNOWN
 
     lengths, vocabulary = report["lengths"], report["vocabulary"]
     rows = [(name, *split.values()) for name, split in report["splits"].items()]
+    folders = ", ".join(report["photo_folders"]) or "none, they are inside"
     lines = [
         f"Read {report['captions']} captions of {report['photos']} photos from "
-        f"{', '.join(report['files'])}. Photo folder: {', '.join(report['photo_folders'])}\n",
+        f"{', '.join(report['files'])}. Photo folder: {folders}",
+        *(click.format_filename(str(taken)) for taken in loaded.columns),
+        "",
         tabulate(rows, ("Split", "Photos", "Captions", "Words covered"), floatfmt=".1%"),
         f"\nCaptions have {lengths['min']} to {lengths['max']} words, with a median of "
         f"{lengths['median']}. max_length={lengths['max_length']} cuts {lengths['cut']} of them.",

@@ -45,7 +45,8 @@ def compare(
                 f"{files[0]} and {file} must caption the same images. "
                 f"Only one of them has these ids: {first_few(odd)}."
             )
-    truth = [record.captions for record in read_references(references, ids, **reading)]
+    records = read_references(references, ids, **reading)
+    ids, truth = [str(r.id) for r in records], [r.captions for r in records]
     systems = [
         (click.format_filename(file), Scored([captions[i] for i in ids], truth))
         for file, captions in zip(files, results, strict=True)

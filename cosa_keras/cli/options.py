@@ -9,7 +9,7 @@ import click
 from cosa_keras.outputs import Output
 
 PATH = click.Path(path_type=Path)
-READING = ("encoding", "delimiter", "image_column", "caption_columns", "split_column")
+READING = ("encoding", "delimiter", "image_column", "caption_columns", "split_column", "sheet")
 LAYOUT = ("images", "val_data", "val_images", *READING)
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
@@ -39,9 +39,13 @@ data = click.option(
 def reading(command: Callable[..., Any]) -> Callable[..., Any]:
     """The keyword arguments of `load_data` that say how to read annotations."""
     for option in (
-        click.option("--split-column", help="The column that says train, val or test."),
+        click.option("--sheet", help="The sheet of a workbook that holds the captions."),
+        click.option("--split-column", help="The column that says train, val or test; or `none`."),
         click.option(
-            "--caption-column", "caption_columns", multiple=True, help="A column of captions."
+            "--caption-column",
+            "caption_columns",
+            multiple=True,
+            help="A column of captions, by name or number. It may be repeated.",
         ),
         click.option("--image-column", help="The column that names the photo."),
         click.option("--delimiter", callback=_delimiter, help="Between a table's cells."),

@@ -76,7 +76,7 @@ def evaluate(
 
     layout = options.taken(more, options.LAYOUT)
     decoding = options.taken(more, ("beam", "max_length", "length_penalty"))
-    dataset = load_data(data, **layout)
+    dataset = load_data(data, cache=cache, **layout)
     # A file with no captions, such as COCO's test set, has nothing to hold out.
     if split != "all" and (dataset.captions or split != "test"):
         dataset = dataset.split(split)
@@ -131,7 +131,7 @@ def score(predictions: Path, references: Path, **reporting: Any) -> None:
     captions = read_results(predictions)
     records = read_references(references, captions, **options.taken(reporting, options.READING))
     ids, truth = [r.id for r in records], [r.captions for r in records]
-    _print_scores(ids, list(captions.values()), truth, **reporting)
+    _print_scores(ids, [captions[str(i)] for i in ids], truth, **reporting)
 
 
 def _print_scores(

@@ -71,7 +71,7 @@ def extract(
         log.info("%d images are stored. Train with --encoder %s.", len(whole), whole.encoder.name)
         click.echo(printable(whole.folder))
         return
-    dataset = Dataset(load_data(data, **layout).examples[shard])
+    dataset = Dataset(load_data(data, cache=cache, **layout).examples[shard])
     store = imported_store(features, encoder, cache, skip_bad=skip_bad)
     start_tensorflow()
     from cosa_keras.data import extraction
@@ -124,7 +124,7 @@ def train(
     from cosa_keras.data.importing import imported_store
     from cosa_keras.data.loading import load
 
-    loaded = load(data, **layout)
+    loaded = load(data, cache=cache, **layout)
     start_tensorflow()
     from cosa_keras.training import train as training
     from cosa_keras.training.distribution import Team

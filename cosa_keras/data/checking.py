@@ -8,6 +8,7 @@ from pathlib import Path
 
 from cosa_keras.data.dataset import Dataset, Example
 from cosa_keras.data.loading import Loaded
+from cosa_keras.data.locating import namesakes
 from cosa_keras.data.problems import Kind, Problem
 from cosa_keras.progress import progress_bar
 from cosa_keras.vision.photo_files import is_debris, is_photo_name, walk
@@ -42,6 +43,12 @@ class Inspection:
             for caption in example.captions
             if not any(map(str.isalnum, caption))
         ]
+        captioned = [example for example in loaded.data if example.captions]
+        if len(captioned) > 1 and len(set(loaded.data.captions)) == 1:
+            message = (
+                f"all {len(captioned)} photos have the caption {captioned[0].captions[0][:60]!r}"
+            )
+            self.problems.append(Problem("same_caption", captioned[0].where, message))
 
     @property
     def usable(self) -> Dataset:
@@ -50,12 +57,16 @@ class Inspection:
     def photos(self, known: Container[str] = ()) -> None:
         """Read every photo, and decode those whose content is not `known` to be good."""
         keys = {}
+        alike = namesakes(x.path for x in self.loaded.data if not os.path.isfile(x.path))
         for example, found in _examined(self.loaded.data, known):
             if isinstance(found, str):
                 keys[example.path] = found
             elif os.path.isfile(example.path):
                 cause = str(found).removeprefix(f"{example.path}: ")
                 self._refuse(example, "broken_photo", f"photo '{example.name}': {cause}")
+            elif len(names := alike.get(example.path, [])) > 1:
+                message = f"'{example.name}' could be {' or '.join(names)}: give its whole name"
+                self._refuse(example, "missing_photo", message)
             else:
                 folder = str(example.path).removesuffix(example.name) or "./"
                 self._refuse(example, "missing_photo", f"photo '{example.name}' is not in {folder}")

@@ -47,7 +47,7 @@ def stored_identity(cache: PathLike | None, encoder: EncoderIdentity) -> Encoder
 def stored_keys(cache: PathLike | None) -> set[str]:
     """The photos that any encoder has read."""
     keys: set[str] = set()
-    for shard in (*_root(cache).glob(_SHARDS), *_root(cache).glob(f"*/{_SHARDS}")):
+    for shard in (*cache_root(cache).glob(_SHARDS), *cache_root(cache).glob(f"*/{_SHARDS}")):
         with suppress(CosaError, OSError):  # For that store's own user to hear of.
             keys.update(key for key, _ in _index(shard))
     return keys
@@ -114,14 +114,14 @@ class FeatureStore:
                 self.add(pending)
 
 
-def _root(cache: PathLike | None) -> Path:
+def cache_root(cache: PathLike | None) -> Path:
     home = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
     default = os.environ.get("COSA_CACHE") or Path(home) / "cosa-keras"
     return Path(default if cache is None else cache)
 
 
 def _folder(cache: PathLike | None, encoder: EncoderIdentity) -> Path:
-    root = _root(cache)
+    root = cache_root(cache)
     return root if (root / "store.json").exists() else root / encoder.slug
 
 

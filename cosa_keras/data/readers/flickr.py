@@ -5,13 +5,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
-from cosa_keras.data.readers.record import Reading, Record, by_photo, clean_name
+from cosa_keras.data.readers.record import NUMBER, Reading, Record, by_photo, clean_name
 from cosa_keras.errors import CosaError
 from cosa_keras.files import read_text
 from cosa_keras.vision.photo_files import is_photo_name
 
-_LINE = re.compile(r"(?P<name>[^\t]{1,4096}?)#\d+(?:[\s,;|](?P<caption>.*))?")
+_LINE = re.compile(rf"(?P<name>[^\t]{{1,4096}}?){NUMBER}(?:(?P<mark>[\s,;|])(?P<caption>.*))?")
 _CELL = re.compile(r'\.\w{3,4}"?\s*[,;|]|^"|[;|]|,\S')
+_QUOTED = re.compile(r'"((?:[^"]|"")*+)"')
 _LINES_TO_TELL = 5
 _LISTS = {
     "train": "Flickr_8k.trainImages.txt",
@@ -22,10 +23,12 @@ _LISTS = {
 
 def is_token_file(lines: Iterable[str]) -> bool:
     """Whether the first line is `name#0`, or an early one `photo.jpg#0`, and is no table's row."""
-    matches = (_LINE.fullmatch(line.strip()) for line in lines if line.strip())
+    early = list(islice(filter(None, map(str.strip, lines)), _LINES_TO_TELL))
+    if 2 * sum(len(re.split(r"\t+", line)) > 2 for line in early) > len(early):
+        return False
     return any(
         (not number or is_photo_name(match["name"])) and not _CELL.search(match["name"])
-        for number, match in enumerate(islice(matches, _LINES_TO_TELL))
+        for number, match in enumerate(map(_LINE.fullmatch, early))
         if match
     )
 
@@ -34,12 +37,20 @@ def read_tokens(file: Path, lines: Sequence[str], reading: Reading) -> list[Reco
     rows = []
     for where, line in _filled(file, lines):
         if match := _LINE.fullmatch(line):
-            captions = reading.captions([match["caption"] or ""], where)
+            captions = reading.captions([_unquoted(match["caption"] or "", match["mark"])], where)
             rows.append(Record("", match["name"], captions, None, where))
         else:
             expected = "left out a line that is not `photo.jpg#0`, a tab and a caption"
             reading.note("bad_row", where, f"{expected}: {line[:60]!r}")
     return by_photo(rows)
+
+
+def _unquoted(caption: str, mark: str) -> str:
+    """A spreadsheet that saves the file puts CSV's quotes around some captions."""
+    quoted = _QUOTED.fullmatch(caption)
+    if quoted and (re.search(r'""[^"]+""', quoted[1]) or (mark in ",;|" and mark in caption)):
+        return quoted[1].replace('""', '"')
+    return caption
 
 
 def with_lists(file: Path, records: list[Record], reading: Reading) -> list[Record]:

@@ -1,6 +1,7 @@
 """What every reader takes and gives."""
 
 import posixpath
+import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -11,18 +12,57 @@ from cosa_keras import limits
 from cosa_keras.data.dataset import split_named
 from cosa_keras.data.problems import Kind, Problem
 from cosa_keras.errors import CosaError
+from cosa_keras.vision.photo_files import is_photo_name
 
+EVAL = "eval"  # A split whose meaning depends on which others there are.
+# What spreadsheets and pandas put where there is no value. `NA`, `null` and `None` are words.
+MISSING = frozenset(
+    {"nan", "NaN", "<NA>", "#N/A", "#NAME?", "#REF!", "#VALUE!", "#DIV/0!", "#NUM!", "#NULL!"}
+    | {"#SPILL!", "#CALC!", "#ERROR!"}
+)
+TRUE, FALSE = ("true", "yes", "1"), ("false", "no", "0")
+NUMBER = r"(?:#[A-Za-z][A-Za-z_-]{1,7})?#\d+"  # A caption's, perhaps after its language.
+_NUMBER = re.compile(rf"{NUMBER}$")
 _KINDS = {str: "text", int: "a whole number", list: "a list"}
 
 
 class Record(NamedTuple):
-    """A photo as its annotation file has it. `split` is None where the file doesn't say."""
+    """A photo as its annotation file has it. `split` is None where the file doesn't say.
+
+    `alias` is a second id that result files may use. `flagged` says that the file itself rejects
+    some of its captions. `path` is where a photo from inside the file was unpacked.
+    """
 
     id: int | str
     name: str
     captions: list[str]
     split: str | None = None
     where: str = ""
+    alias: str | None = None
+    flagged: bool = False
+    path: Path | None = None
+
+
+class Taken(NamedTuple):
+    """The columns that were read of a table, and those that were `left`."""
+
+    file: str
+    image: str
+    captions: list[str]
+    split: str | None
+    image_id: str | None
+    left: list[str]
+
+    def __str__(self) -> str:
+        def listed(names: Iterable[str]) -> str:
+            return ", ".join(repr(name[:60]) for name in names)
+
+        split = f", splits from {listed([self.split])}" if self.split else ""
+        ids = f", ids from {listed([self.image_id])}" if self.image_id else ""
+        return (
+            f"{self.file}: took photos from column {listed([self.image])}, captions from "
+            f"{listed(self.captions)}{split}{ids}. Left: {listed(self.left) or 'none'}."
+        )
 
 
 @dataclass
@@ -34,6 +74,9 @@ class Reading:
     image_column: str | None = None
     caption_columns: Sequence[str] = ()
     split_column: str | None = None
+    sheet: str | None = None
+    unpack_to: Path | None = None
+    columns: list[Taken] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
     files: list[Path] = field(default_factory=list)
 
@@ -44,12 +87,24 @@ class Reading:
     def note(self, kind: Kind, where: str, message: str) -> None:
         self.problems.append(Problem(kind, where, message))
 
+    def flagged(self, flag: str, where: str) -> None:
+        self.note("flagged", where, f"a caption that is flagged `{flag}` is left out")
+
     def captions(self, texts: Iterable[str], where: str) -> list[str]:
         """Each on one line. Empty ones are noted and left out."""
-        captions = [clean_caption(text, where) for text in texts]
-        if not all(captions):
+        captions, empty = [], False
+        for text in texts:
+            if not (caption := clean_caption(text, where)):
+                empty = True
+            elif caption in MISSING:
+                self.note(
+                    "empty_caption", where, f"{caption!r} stands for no value, and is left out"
+                )
+            else:
+                captions.append(caption)
+        if empty:
             self.note("empty_caption", where, "an empty caption is left out")
-        return [caption for caption in captions if caption]
+        return captions
 
 
 def clean_caption(text: str, where: str) -> str:
@@ -57,22 +112,43 @@ def clean_caption(text: str, where: str) -> str:
         raise CosaError(
             f"{where}: the caption is over the limit of {limits.CAPTION_CHARACTERS:,} characters."
         )
+    if text.isprintable() and "  " not in text:  # As most are; splitting takes longer.
+        return text.strip()
     return " ".join(text.split())
 
 
 def clean_name(name: str) -> str:
     """One spelling for a path, however it was typed."""
-    return posixpath.normpath(unicodedata.normalize("NFC", name).strip().replace("\\", "/"))
+    name = unicodedata.normalize("NFC", name).strip().replace("\\", "/")
+    return posixpath.normpath(name) if "/" in name or not name else name
+
+
+def without_number(name: str) -> str:
+    """The photo of a key such as `a.jpg#0`."""
+    photo = _NUMBER.sub("", name) if "#" in name else name
+    return photo if photo is name or is_photo_name(photo) else name
 
 
 def by_photo(rows: Iterable[Record]) -> list[Record]:
     """Join the rows that name one photo. If they differ in their split, that is a leak to keep."""
-    named = [(clean_name(row.name), row) for row in rows]
-    splits = {name: row.split for name, row in reversed(named) if row.split}
+    rows = list(rows)
+    names = {name: clean_name(name) for name in {row.name for row in rows}}
+    splits: dict[str, str] = {}
+    for row in rows:
+        if row.split:  # A row with no split follows its photo, and is held out if any row is.
+            known = splits.get(names[row.name], row.split)
+            splits[names[row.name]] = min(known, row.split, key=lambda x: (x == "train", x))
     photos: dict[tuple[str, str | None], Record] = {}
-    for name, row in named:
-        new = Record(name, name, [], row.split or splits.get(name), row.where)
-        photos.setdefault((name, new.split), new).captions.extend(row.captions)
+    for row in rows:
+        name = names[row.name]
+        key = name, row.split or splits.get(name)
+        if (photo := photos.get(key)) is None:
+            photos[key] = Record(name, name, [*row.captions], key[1], *row[4:])
+            continue
+        photo.captions.extend(row.captions)
+        if row.flagged or row.alias != photo.alias:
+            alias = photo.alias if row.alias == photo.alias else None
+            photos[key] = photo._replace(flagged=photo.flagged or row.flagged, alias=alias)
     return list(photos.values())
 
 
@@ -90,6 +166,6 @@ def required(entry: object, key: str, kinds: tuple[type, ...], where: str) -> An
 
 def split_at(name: str, where: str) -> str:
     try:
-        return split_named(name)
+        return EVAL if name.strip().lower() in (EVAL, "evaluation") else split_named(name)
     except CosaError as error:
         raise CosaError(f"{where}: {error}") from None
