@@ -123,7 +123,7 @@ class Captioner:
             )
 
     def _padded(self, features: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-        return padded(features, self.encoder.identity.grid**2 or limits.REGIONS)
+        return padded(features, self.model.encoder.grid**2 or limits.REGIONS)
 
     def _stream(self, photos: Photos, method: Method) -> Iterator[list[Caption]]:
         names = names_of(photos)

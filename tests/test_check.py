@@ -6,6 +6,8 @@ import shutil
 import pytest
 from PIL import Image
 
+from cosa_keras import Vocabulary, load_data
+
 from commands import cosa, mistake, python, train
 from formats import table, write
 
@@ -152,3 +154,16 @@ def test_flickr8k_has_its_known_oddities_and_passes(real_data):
 def test_a_network_path_is_a_missing_photo_and_a_caption_needs_words(album):
     found = report(album(("\\\\nas\\share\\z.jpg", "a cow", "test"), ("b.png", "...", "")))
     assert found["counts"] == {"missing_photo": 1, "empty_caption": 1}
+
+
+def test_words_are_counted_as_training_will_count_them(scenes, tmp_path):
+    def kept(*flags):
+        report = json.loads(cosa("check", scenes, "--json", *flags).stdout)
+        return {x["recipe"]: (x["min_count"], x["words"]) for x in report["recipes"]}
+
+    captions = load_data(scenes).split("train").captions
+    words = {n: len(Vocabulary.from_captions(captions, n).words) for n in (1, 5, 30)}
+    assert kept() == {"fine-tune": (1, words[1]), "cosa": (5, words[5])}
+    (recipe := tmp_path / "mine.yaml").write_text("extends: cosa\nmin_count: 30")
+    assert kept("--recipe", recipe) == {str(recipe): (30, words[30])}
+    assert kept("--recipe", recipe, "--set", "min_count=5") == {str(recipe): (5, words[5])}

@@ -2,7 +2,7 @@ import pytest
 
 from cosa_keras import CosaError
 from cosa_keras.training.recipes.loading import load_recipe
-from cosa_keras.training.recipes.reading import flatten
+from cosa_keras.training.recipes.schema import flatten
 
 from zoo import RECIPES, tiny
 

@@ -12,6 +12,7 @@ import click
 from cosa_keras.cli import options
 from cosa_keras.data.problems import Problem, summarised
 from cosa_keras.errors import CosaError
+from cosa_keras.terminal import columns, printable
 
 if TYPE_CHECKING:
     from cosa_keras.data.checking import Inspection
@@ -28,8 +29,10 @@ log = logging.getLogger(__name__)
 @click.argument("data", type=options.PATH)
 @options.as_json
 @click.option("--list", "listing", is_flag=True, help="Print each photo, a tab and a caption.")
-@click.option("--min-count", type=click.IntRange(1), default=5, help="As in the recipe.")
-@click.option("--max-length", type=click.IntRange(1), default=24, help="As in the recipe.")
+@click.option("--recipe", help="Count words as it would; by default as `fine-tune` and `cosa`.")
+@click.option("--set", "changes", multiple=True, metavar="KEY=VALUE", help="Change the recipe.")
+@click.option("--min-count", type=click.IntRange(1), help="Short for --set min_count=...")
+@click.option("--max-length", type=click.IntRange(2), help="Short for --set max_length=...")
 @click.option("--encoder", metavar="imported:NAME", help="Check these features, and no photos.")
 @options.data_layout
 @options.imported
@@ -39,8 +42,10 @@ def check(
     data: Path,
     as_json: bool,
     listing: bool,
-    min_count: int,
-    max_length: int,
+    recipe: str | None,
+    changes: tuple[str, ...],
+    min_count: int | None,
+    max_length: int | None,
     encoder: str | None,
     features: tuple[Path, ...],
     match: str | None,
@@ -51,10 +56,16 @@ def check(
     """Say what DATA holds, and what is wrong with it. Exit with 2 if that would stop training."""
     from cosa_keras.data.importing import imported_store
     from cosa_keras.data.loading import load
-    from cosa_keras.data.statistics import describe
+    from cosa_keras.data.statistics import Counting, describe
+    from cosa_keras.training.recipes.reading import read_request
 
     if as_json and listing:
         raise CosaError("Choose --json or --list, not both.")
+    short = {"min_count": min_count, "max_length": max_length}
+    changes += tuple(f"{key}={x}" for key, x in short.items() if x)
+    names = [recipe] if recipe else ["fine-tune", "cosa"]
+    recipes = {name: read_request(name, changes).partly(*short) for name in names}
+    ways = [Counting(name, x.min_count, x.max_length) for name, x in recipes.items()]
     try:
         loaded = load(data, cache=cache, **layout)
     except CosaError as error:
@@ -63,8 +74,7 @@ def check(
         raise
     if listing:
         for example in loaded.data:
-            name = click.format_filename(example.name)
-            click.echo("".join(f"{name}\t{caption}\n" for caption in example.captions), nl=False)
+            click.echo("".join(f"{columns(example.name, x)}\n" for x in example.captions), nl=False)
     store = imported_store(features, encoder, cache, skip_bad=True)
     inspection = _inspect(loaded, store, match, cache, skip_bad)
     if store is None:
@@ -73,7 +83,7 @@ def check(
         "files": [click.format_filename(file) for file in loaded.files],
         "photo_folders": [click.format_filename(folder) for folder in loaded.folders],
         "columns": [taken._asdict() for taken in loaded.columns],
-        **describe(loaded.data, min_count, max_length),
+        **describe(loaded.data, ways),
     }
     if as_json:
         click.echo(json.dumps(report | _verdict(inspection.problems)))
@@ -145,31 +155,37 @@ def _as_text(report: dict[str, Any], loaded: "Loaded", problems: Sequence[Proble
 
     from cosa_keras.text.vocabulary import MANY_UNKNOWN
 
-    lengths, vocabulary = report["lengths"], report["vocabulary"]
-    rows = [(name, *split.values()) for name, split in report["splits"].items()]
+    lengths, recipes = report["lengths"], report["recipes"]
+    headers = ("Split", "Photos", "Captions", *(f"Covered by {x['recipe']}" for x in recipes))
+    rows = [
+        (name, split["photos"], split["captions"], *(x["coverage"][name] for x in recipes))
+        for name, split in report["splits"].items()
+    ]
     folders = ", ".join(report["photo_folders"]) or "none, they are inside"
     lines = [
         f"Read {report['captions']} captions of {report['photos']} photos from "
         f"{', '.join(report['files'])}. Photo folder: {folders}",
-        *(click.format_filename(str(taken)) for taken in loaded.columns),
+        *map(printable, loaded.columns),
         "",
-        tabulate(rows, ("Split", "Photos", "Captions", "Words covered"), floatfmt=".1%"),
+        tabulate(rows, headers, floatfmt=".1%"),
         f"\nCaptions have {lengths['min']} to {lengths['max']} words, with a median of "
-        f"{lengths['median']}. max_length={lengths['max_length']} cuts {lengths['cut']} of them.",
-        f"The training split has {vocabulary['distinct']} different words. "
-        f"min_count={vocabulary['min_count']} keeps {vocabulary['words']}.",
-        "Words covered is the share of a split's words that are among those kept.",
+        f"{lengths['median']}. The training split has {report['vocabulary']['distinct']} "
+        "different words.",
     ]
-    covered = report["splits"]["train"]["coverage"]
-    if covered is not None and 1 - covered > MANY_UNKNOWN:
+    for x in recipes:
+        covered = x["coverage"]["train"]
+        few = covered is not None and 1 - covered > MANY_UNKNOWN
         lines.append(
-            "With so few captions, train `fine-tune --from bundled`, which keeps every word. "
-            "Any other recipe needs --set min_count=1."
+            f"In `{x['recipe']}`, min_count={x['min_count']} keeps {x['words']} of them, and "
+            f"max_length={x['max_length']} cuts {x['cut']} captions."
+            + " With so few captions, it needs --set min_count=1."
+            * few
         )
+    lines.append("Covered is the share of a split's words that are kept. --from adds its model's.")
     for (kind, fatal), count in Counter((x.kind, x.fatal) for x in problems).items():
         lines.append(f"\n{kind.replace('_', ' ').capitalize()}: {count}{', fatal' * fatal}")
         shown = [x for x in problems if (x.kind, x.fatal) == (kind, fatal)][:_SHOWN_OF_A_KIND]
-        lines += [f"  {click.format_filename(str(problem))}" for problem in shown]
+        lines += [f"  {printable(problem)}" for problem in shown]
         if count > len(shown):
             lines.append(f"  and {count - len(shown)} more, which --json lists")
-    return "\n".join(lines if problems else [*lines, "No problems were found."])
+    return printable("\n".join(lines if problems else [*lines, "No problems were found."]), "\n")

@@ -32,7 +32,9 @@ def _reporting(command: Callable[..., Any]) -> Callable[..., Any]:
             show_default=True,
             help="Seconds that METEOR and SPICE may each take.",
         ),
-        click.option("--spice", is_flag=True, help="Also SPICE. It needs Java and a download."),
+        click.option(
+            "--spice", is_flag=True, help="Also SPICE. It needs Java 8 to 11 and a download."
+        ),
         click.option("--meteor", is_flag=True, help="Also METEOR. It needs Java."),
         options.as_json,
     ):

@@ -17,7 +17,7 @@ from cosa_keras.vision.identity import IMPORTED
 
 _ENCODERS = (
     "siglip-base, siglip-pooled, dinov2-small, resnet50, resnet18, vgg19, detr, patches, "
-    "a folder of weights, or imported:NAME."
+    "hf://OWNER/NAME, a folder of weights, MODULE.attribute, or imported:NAME."
 )
 
 log = logging.getLogger(__name__)

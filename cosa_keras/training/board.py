@@ -11,8 +11,7 @@ from PIL import Image
 from tensorboard.plugins.hparams import api as hparams
 
 from cosa_keras.outputs import replacing
-from cosa_keras.training.recipes.reading import flatten
-from cosa_keras.training.recipes.schema import Recipe
+from cosa_keras.training.recipes.schema import Recipe, flatten
 from cosa_keras.training.runs.folder import EVENTS_SUFFIX
 from cosa_keras.training.runs.progress import Progress
 

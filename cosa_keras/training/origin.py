@@ -11,7 +11,8 @@ from cosa_keras.errors import CosaError, first_few
 from cosa_keras.models.caption_model import CaptionModel
 from cosa_keras.models.weights import named_weights
 from cosa_keras.training.recipes.loading import resolved
-from cosa_keras.training.recipes.reading import Request, Settings, flatten, overlaid
+from cosa_keras.training.recipes.reading import Request, overlaid
+from cosa_keras.training.recipes.schema import Settings, flatten
 
 _SIZES = ("units", "embedding_units", "attention_units", "k", "threshold")
 _SEARCH = ("beam", "max_length", "length_penalty")

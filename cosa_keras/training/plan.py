@@ -17,8 +17,8 @@ from cosa_keras.text.tokenizer import Tokenizer
 from cosa_keras.text.vocabulary import Vocabulary
 from cosa_keras.training.origin import inherited, settings_of
 from cosa_keras.training.recipes.loading import resolved
-from cosa_keras.training.recipes.reading import Request, flatten, overlaid, read_request
-from cosa_keras.training.recipes.schema import Recipe
+from cosa_keras.training.recipes.reading import Request, overlaid, read_request
+from cosa_keras.training.recipes.schema import Recipe, flatten
 from cosa_keras.training.runs.folder import RunFolder
 from cosa_keras.training.runs.record import Asked, Record, library_versions
 from cosa_keras.training.runs.resuming import Begun, inputs_of

@@ -17,7 +17,7 @@ from cosa_keras.data.readers.record import Reading, Record, by_photo, clean_name
 from cosa_keras.data.readers.rows import Row, records_of
 from cosa_keras.data.readers.spreadsheet import too_large
 from cosa_keras.errors import CosaError, first_few
-from cosa_keras.files import replacing
+from cosa_keras.outputs import replacing
 
 _SHARD = re.compile(r"(.*)-\d{5}-of-(\d{5}).*")
 _BATCH_BYTES = 2**27
@@ -69,8 +69,7 @@ def _opened(file: Path) -> Iterator[Any]:
         import pyarrow.parquet
     except ImportError:
         raise CosaError(
-            f"{file}: reading Parquet needs the extra `parquet`, which brings pyarrow: "
-            "pip install 'cosa-keras[parquet]'."
+            f"{file}: reading Parquet needs the extra `parquet`, or `pip install pyarrow`."
         ) from None
     with file.open("rb") as stream:
         try:

@@ -9,11 +9,10 @@ import yaml
 
 from cosa_keras.errors import CosaError
 from cosa_keras.files import read_text, shipped
+from cosa_keras.training.recipes.schema import Recipe, Settings, flatten, validated
 
 BUNDLED = shipped("recipes")
 _DEEPEST = 6
-
-Settings = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -42,6 +41,11 @@ class Request:
     def get(self, key: str, default: Any = None) -> Any:
         return (self.settings | self.changes).get(key, default)
 
+    def partly(self, *keys: str) -> Recipe:
+        """A recipe of these keys alone, checked. Its `cell` would need Keras."""
+        given = {key: x for key in keys if (x := self.get(key)) is not None}
+        return validated(Recipe, given, self.name)
+
 
 def bundled_names() -> list[str]:
     """Such as `cosa`, `paper/cosa`, and `shared/laptop`, which is only there to be extended."""
@@ -60,15 +64,6 @@ def read_request(name: str, changes: Sequence[str] | Mapping[str, Any] = ()) -> 
         bundled += [source] if source else []
     given = [changes] if isinstance(changes, Mapping) else map(_parse_change, changes)
     return Request(name, settings, frozenset(own), tuple(bundled), overlaid(*map(flatten, given)))
-
-
-def flatten(settings: Mapping[str, Any], prefix: str = "") -> Settings:
-    """Nested settings by their dotted keys."""
-    flat: Settings = {}
-    for key, value in settings.items():
-        name = f"{prefix}{key}"
-        flat |= flatten(value, f"{name}.") if isinstance(value, dict) else {name: value}
-    return flat
 
 
 def nested(flat: Settings) -> Settings:

@@ -1,11 +1,25 @@
 """What a training run can be told."""
 
-from typing import Annotated, Any, Literal, Self
+import difflib
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeInt,
+    PositiveInt,
+    ValidationError,
+    model_validator,
+)
+
+from cosa_keras.errors import CosaError
 
 FORMAT_VERSION = 1
 
+Settings = dict[str, Any]
+Schema = TypeVar("Schema", bound=BaseModel)
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 NonNegative = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 Share = Annotated[float, Field(ge=0, lt=1)]
@@ -75,3 +89,32 @@ class Recipe(Section):
     trace_steps: Annotated[int, Field(ge=0, le=100)] = 0
     precision: Literal["auto", "float32", "mixed_float16", "mixed_bfloat16"] = "auto"
     seed: Annotated[int, Field(ge=0, lt=2**31 - 1)] = 0
+
+
+def flatten(settings: Mapping[str, Any], prefix: str = "") -> Settings:
+    """Nested settings by their dotted keys."""
+    flat: Settings = {}
+    for key, value in settings.items():
+        name = f"{prefix}{key}"
+        flat |= flatten(value, f"{name}.") if isinstance(value, dict) else {name: value}
+    return flat
+
+
+def validated(schema: type[Schema], settings: Settings, name: str) -> Schema:
+    try:
+        return schema.model_validate(settings)
+    except ValidationError as error:
+        problem = error.errors()[0]
+    key = ".".join(map(str, problem["loc"]))
+    if problem["type"] == "extra_forbidden":
+        hint = _nearest(key, flatten(schema().model_dump()))
+        raise CosaError(f"Recipe {name}: there is no key `{key}`. {hint}")
+    raise CosaError(f"Recipe {name}: `{key}`: {problem['msg']}. Received: {problem['input']!r}.")
+
+
+def _nearest(wrong: str, keys: Iterable[str]) -> str:
+    """Suggest a key by its whole name or its last part, as `cell.units` for `unit`."""
+    names = {"learning_rate": "lr"}
+    for key in keys:
+        names = {key.rpartition(".")[2]: key, **names, key: key}
+    return f"Did you mean `{names[difflib.get_close_matches(wrong, names, 1, cutoff=0)[0]]}`?"
