@@ -150,7 +150,7 @@ def test_a_missing_shard_is_reported_and_two_data_sets_are_not_mixed(tmp_path):
 def test_without_pyarrow_the_message_names_the_extra(tmp_path, monkeypatch):
     file = shard(tmp_path / "c.parquet", [(0, "a.png", "A dog")])
     monkeypatch.setitem(sys.modules, "pyarrow", None)
-    assert "cosa-keras[parquet]" in mistake("check", file)
+    assert "extra `parquet`" in mistake("check", file)
 
 
 @pytest.mark.parametrize("limit", ["PACKED_TABLE_BYTES", "PACKED_TABLE_CELLS", "PHOTO_BYTES"])
