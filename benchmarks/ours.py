@@ -17,7 +17,7 @@ from benchmarks.measuring import Figures
 from benchmarks.workload import Batch, Size
 from cosa_keras import CaptionModel, Decoding, EncoderIdentity, Vocabulary
 from cosa_keras.cells import CoSACell
-from cosa_keras.models.hardware import gpu_names
+from cosa_keras.hardware import gpu_names
 
 ON_JAX = keras.backend.backend() == "jax"
 
@@ -125,7 +125,7 @@ def _search(model: CaptionModel, batch: Batch, beam: int) -> Callable[[], np.nda
     if ON_JAX:
         model.make_predict_function(force=True)
         return lambda: model.predict_on_batch(inputs)["words"]
-    from cosa_keras.models.inference import Searching
+    from cosa_keras.inference.methods import Searching
 
     search, names = Searching(model, model.decoding, 1), [""] * len(batch["mask"])
     search.batch_size = len(names)

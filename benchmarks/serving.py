@@ -24,7 +24,7 @@ from benchmarks.measuring import (
 )
 from cosa_keras import limits
 from cosa_keras.outputs import Output
-from cosa_keras.vision.photo_files import find_photos
+from cosa_keras.photos.files import find_photos
 
 _THREADS = 8
 _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)

@@ -8,10 +8,10 @@ from benchmarks import measuring, ours, workload
 from benchmarks.measuring import Figures
 from benchmarks.workload import Size
 from cosa_keras import CaptionModel, batches
-from cosa_keras.data.dataset import Dataset, Example
-from cosa_keras.data.features import FeatureSet
-from cosa_keras.data.store import PHOTOS_A_SHARD, FeatureStore
-from cosa_keras.vision.regions import Regions
+from cosa_keras.annotations.dataset import Dataset, Example
+from cosa_keras.encoders.regions import Regions
+from cosa_keras.features.feature_set import FeatureSet
+from cosa_keras.features.store import PHOTOS_A_SHARD, FeatureStore
 
 _STEPS = 200
 

@@ -10,67 +10,46 @@ from cosa_keras.errors import CosaError
 from cosa_keras.version import __version__
 
 if TYPE_CHECKING:
-    from cosa_keras.captioner import Captioner
-    from cosa_keras.data.extraction import extract, import_features
-    from cosa_keras.data.loading import load_data
-    from cosa_keras.data.pipeline import batches
-    from cosa_keras.decoding.search import Decoding
-    from cosa_keras.metrics.scores import score
-    from cosa_keras.models.caption_model import CaptionModel
-    from cosa_keras.models.ensemble import Ensemble
-    from cosa_keras.models.loading import load_model
-    from cosa_keras.models.self_critical import SelfCritical
-    from cosa_keras.reports.explanation import save_explanation
-    from cosa_keras.serving.client import CaptionClient
-    from cosa_keras.serving.export import export
-    from cosa_keras.text.vocabulary import Vocabulary
-    from cosa_keras.vision.encoder import Encoder
-    from cosa_keras.vision.identity import EncoderIdentity
-    from cosa_keras.vision.pretrained import load_encoder
-
-__all__ = [
-    "CaptionClient",
-    "CaptionModel",
-    "Captioner",
-    "CosaError",
-    "Decoding",
-    "Encoder",
-    "EncoderIdentity",
-    "Ensemble",
-    "SelfCritical",
-    "Vocabulary",
-    "__version__",
-    "batches",
-    "export",
-    "extract",
-    "import_features",
-    "load_data",
-    "load_encoder",
-    "load_model",
-    "save_explanation",
-    "score",
-]
+    from cosa_keras.annotations.loading import load_data as load_data
+    from cosa_keras.decoding.search import Decoding as Decoding
+    from cosa_keras.encoders.encoder import Encoder as Encoder
+    from cosa_keras.encoders.identity import EncoderIdentity as EncoderIdentity
+    from cosa_keras.encoders.pretrained import load_encoder as load_encoder
+    from cosa_keras.features.extraction import extract as extract
+    from cosa_keras.features.extraction import import_features as import_features
+    from cosa_keras.features.pipeline import batches as batches
+    from cosa_keras.inference.captioner import Captioner as Captioner
+    from cosa_keras.metrics.scores import score as score
+    from cosa_keras.models.caption_model import CaptionModel as CaptionModel
+    from cosa_keras.models.ensemble import Ensemble as Ensemble
+    from cosa_keras.models.loading import load_model as load_model
+    from cosa_keras.objectives.self_critical import SelfCritical as SelfCritical
+    from cosa_keras.reports.explanation import save_explanation as save_explanation
+    from cosa_keras.serving.client import CaptionClient as CaptionClient
+    from cosa_keras.serving.export import export as export
+    from cosa_keras.text.vocabulary import Vocabulary as Vocabulary
 
 _HOMES = {
     "CaptionClient": "serving.client",
     "CaptionModel": "models.caption_model",
-    "Captioner": "captioner",
+    "Captioner": "inference.captioner",
     "Decoding": "decoding.search",
-    "Encoder": "vision.encoder",
-    "EncoderIdentity": "vision.identity",
+    "Encoder": "encoders.encoder",
+    "EncoderIdentity": "encoders.identity",
     "Ensemble": "models.ensemble",
-    "SelfCritical": "models.self_critical",
+    "SelfCritical": "objectives.self_critical",
     "Vocabulary": "text.vocabulary",
-    "batches": "data.pipeline",
+    "batches": "features.pipeline",
     "export": "serving.export",
-    "extract": "data.extraction",
-    "import_features": "data.extraction",
-    "load_data": "data.loading",
-    "load_encoder": "vision.pretrained",
+    "extract": "features.extraction",
+    "import_features": "features.extraction",
+    "load_data": "annotations.loading",
+    "load_encoder": "encoders.pretrained",
     "load_model": "models.loading",
     "save_explanation": "reports.explanation",
     "score": "metrics.scores",
 }
+__all__ = ["CosaError", "__version__", *_HOMES]
 
 
 def __getattr__(name: str) -> Any:

@@ -20,6 +20,12 @@ def shipped(name: str) -> Path:
     return package / name if (package / name).is_dir() else package.parent / name
 
 
+def cache_root(cache: PathLike | None) -> Path:
+    home = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
+    default = os.environ.get("COSA_CACHE") or Path(home) / "cosa-keras"
+    return Path(default if cache is None else cache)
+
+
 def read_text(path: Path, encoding: str | None = None) -> str:
     """Read a file, with or without a byte-order mark; every line ends in a line feed.
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cosa_keras.data.dataset import Dataset
-from cosa_keras.data.results import read_results
+from cosa_keras.annotations.dataset import Dataset
+from cosa_keras.annotations.result_files import read_results
 from cosa_keras.errors import CosaError
 from cosa_keras.metrics.scores import NAMES, Scored, from_sums
 from cosa_keras.metrics.significance import Resampling

@@ -12,13 +12,13 @@ import keras
 import numpy as np
 
 from cosa_keras import CaptionModel, CosaError, Ensemble, Vocabulary, load_model, score
-from cosa_keras.data.dataset import Dataset
-from cosa_keras.data.results import write_results
+from cosa_keras.annotations.dataset import Dataset
+from cosa_keras.annotations.result_files import write_results
 from cosa_keras.outputs import Output
 from cosa_keras.text.tokenizer import Tokenizer, default_words
 from cosa_keras.text.vocabulary import padded
-from cosa_keras.training.averaging import averaged
 from cosa_keras.training.building import build_model, compile_cross_entropy, compile_self_critical
+from cosa_keras.training.callbacks.averaging import averaged
 from cosa_keras.training.origin import check_origin, take_weights
 from cosa_keras.training.recipes.loading import load_recipe
 from cosa_keras.training.recipes.schema import Recipe

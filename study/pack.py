@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 from pydantic import BaseModel, ValidationError
 
-from cosa_keras.data.dataset import SPLITS, Dataset, Example, split_named
+from cosa_keras.annotations.dataset import SPLITS, Dataset, Example, split_named
+from cosa_keras.encoders.identity import EncoderIdentity
 from cosa_keras.errors import CosaError, check_format
 from cosa_keras.files import read_json
 from cosa_keras.outputs import Output, check_outputs
 from cosa_keras.training.recipes.schema import Recipe
-from cosa_keras.vision.identity import EncoderIdentity
 from study.records import WRITER
 
 FORMAT_VERSION = 1

@@ -117,7 +117,7 @@ def save_hollow(folder, config, shapes):
 
 
 def encode(encoder, photo=PHOTO):
-    (features,) = encoder.encode_files([photo])
+    ((features, _),) = encoder.regions_of([photo])
     return features.astype("float32")
 
 

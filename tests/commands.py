@@ -42,7 +42,7 @@ def train(data, out, *changes, recipe="demo", flags=(), status=0):
 
 def at_step(epoch, step, action):
     """Within it, `action(model)` is called after that step, with epochs counted from 0."""
-    from cosa_keras.training.callbacks import EpochProgress
+    from cosa_keras.training.callbacks.epochs import EpochProgress
 
     original = EpochProgress.on_train_batch_end
 

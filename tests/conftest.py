@@ -25,7 +25,7 @@ def real_data():
 @pytest.fixture(scope="session")
 def scenes(tmp_path_factory):
     """A folder with 40 training scenes, and 6 each for validation and test."""
-    from cosa_keras.data.scenes import write_scenes
+    from cosa_keras.annotations.scenes import write_scenes
 
     return write_scenes(tmp_path_factory.mktemp("scenes"), train=40, held_out=6).parent
 

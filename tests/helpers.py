@@ -5,8 +5,8 @@ import numpy as np
 
 from cosa_keras import CaptionModel, Decoding, Vocabulary
 from cosa_keras.cells import SATCell
+from cosa_keras.encoders.identity import EncoderIdentity
 from cosa_keras.text.vocabulary import END, FIRST_WORD, START
-from cosa_keras.vision.identity import EncoderIdentity
 
 WIDTH = 7
 ENCODER = EncoderIdentity("test", "none", "none", 2, WIDTH)

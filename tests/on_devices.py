@@ -8,7 +8,7 @@ import numpy as np
 import tensorflow as tf
 
 import cosa_keras
-from cosa_keras.data.dataset import Dataset
+from cosa_keras.annotations.dataset import Dataset
 from cosa_keras.training.distribution import Team
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from cosa_keras import load_model
-from cosa_keras.training.callbacks import EpochProgress
+from cosa_keras.training.callbacks.epochs import EpochProgress
 
 from commands import cosa, history, state, train
 

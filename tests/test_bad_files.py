@@ -17,13 +17,13 @@ import pytest
 from PIL import Image
 
 from cosa_keras import CosaError
-from cosa_keras.data.checking import Inspection
-from cosa_keras.data.importers import read_features
-from cosa_keras.data.loading import load
-from cosa_keras.data.results import read_results
-from cosa_keras.data.statistics import describe
-from cosa_keras.vision.photos import FORMATS as PHOTO_FORMATS
-from cosa_keras.vision.photos import decode_photo, verify_photo
+from cosa_keras.annotations.checking import Inspection
+from cosa_keras.annotations.loading import load
+from cosa_keras.annotations.result_files import read_results
+from cosa_keras.annotations.statistics import describe
+from cosa_keras.features.importers import read_features
+from cosa_keras.photos.reading import FORMATS as PHOTO_FORMATS
+from cosa_keras.photos.reading import decode_photo, verify_photo
 
 from feature_files import LAYOUTS, made_up, written
 from formats import FORMATS, write, write_folder

@@ -9,8 +9,8 @@ import shlex
 import pytest
 
 from cosa_keras import CosaError, load_data
+from cosa_keras.annotations.loading import load
 from cosa_keras.cli.checking import checked
-from cosa_keras.data.loading import load
 
 from commands import cosa, mistake
 from formats import captions_of, photos_in, table, workbook, write

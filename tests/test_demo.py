@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from cosa_keras import Captioner, load_data, save_explanation
-from cosa_keras.data.scenes import Thing, draw_scene
+from cosa_keras.annotations.scenes import Thing, draw_scene
 
 from photo_files import turned
 from scene_scores import share_right

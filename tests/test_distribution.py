@@ -13,7 +13,7 @@ import pytest
 import tensorflow as tf
 
 from cosa_keras import load_data, load_encoder
-from cosa_keras.data.store import FeatureStore
+from cosa_keras.features.store import FeatureStore
 
 from commands import TINY, cosa, free_ports, history, mistake, python, sets, shell, state, train
 from helpers import compiled

@@ -10,8 +10,8 @@ import keras
 import pytest
 
 from cosa_keras import Captioner, CosaError, load_encoder, load_model
-from cosa_keras.vision.backbones import BACKBONES
-from cosa_keras.vision.pretrained import encoder_for
+from cosa_keras.encoders.backbones import BACKBONES
+from cosa_keras.encoders.pretrained import encoder_for
 
 from checkpoints import PHOTO, SIGLIP2, save, weights_of
 from commands import cosa, mistake, train

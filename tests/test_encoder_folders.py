@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 
 from cosa_keras import Captioner, CosaError, EncoderIdentity, load_encoder
-from cosa_keras.vision.pretrained import encoder_for
+from cosa_keras.encoders.pretrained import encoder_for
 
 from checkpoints import (
     DATA,

@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 from cosa_keras import Captioner, load_encoder
-from cosa_keras.vision.backbones import BACKBONES
+from cosa_keras.encoders.backbones import BACKBONES
 
 from checkpoints import DATA, PHOTO, distance, encode
 from zoo import tiny

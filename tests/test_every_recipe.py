@@ -5,7 +5,7 @@ import json
 import pytest
 
 from cosa_keras import Captioner, load_data
-from cosa_keras.data.scenes import write_scenes
+from cosa_keras.annotations.scenes import write_scenes
 
 from commands import cosa, json_lines, sets
 from scene_scores import share_right

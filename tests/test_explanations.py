@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from cosa_keras import Captioner, CosaError, Ensemble, save_explanation
-from cosa_keras.captions import Explanation
+from cosa_keras.inference.results import Explanation
 
 from commands import cosa, mistake
 from helpers import array, make_batch, step_through, tensors

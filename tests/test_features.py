@@ -12,11 +12,11 @@ import safetensors.numpy
 import tensorflow as tf
 
 from cosa_keras import CosaError, Decoding, batches, extract, load_data, load_encoder
-from cosa_keras.data.dataset import Dataset, Example
-from cosa_keras.data.features import FeatureSet
-from cosa_keras.data.store import FeatureStore
+from cosa_keras.annotations.dataset import Dataset, Example
+from cosa_keras.encoders.regions import Regions
+from cosa_keras.features.feature_set import FeatureSet
+from cosa_keras.features.store import FeatureStore
 from cosa_keras.text.vocabulary import END
-from cosa_keras.vision.regions import Regions
 
 from helpers import ENCODER, VOCABULARY, WIDTH
 

@@ -53,7 +53,7 @@ def test_fine_tuning_learns_a_new_word_and_keeps_the_ids_of_the_old(run, scenes,
 def test_an_epoch_must_beat_the_model_that_the_run_started_from(run, scenes, tmp_path, monkeypatch):
     scores = iter([50.0, 30.0, 40.0])
     monkeypatch.setattr(
-        "cosa_keras.training.callbacks.score",
+        "cosa_keras.training.callbacks.epochs.score",
         lambda *_: dict.fromkeys(("CIDEr-D", "BLEU-4", "ROUGE-L"), next(scores)),
     )
     said = train(scenes, tmp_path, "epochs=2", flags=["--from", run]).stderr

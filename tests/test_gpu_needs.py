@@ -14,8 +14,8 @@ from cosa_keras import (
     load_data,
     load_encoder,
 )
+from cosa_keras.annotations.dataset import Dataset
 from cosa_keras.cells import CoSACell
-from cosa_keras.data.dataset import Dataset
 
 from helpers import compiled, fit, make_batch, tensors
 from zoo import tiny
@@ -45,7 +45,7 @@ def test_a_step_and_a_search_are_one_graph_with_no_python_in_it():
 def test_with_a_gpu_captioning_compiles_for_few_shapes_and_says_the_same(run, scenes, monkeypatch):
     photos = sorted((scenes / "images").iterdir())[:4]
     expected = Captioner(run).caption(photos)
-    monkeypatch.setattr("cosa_keras.models.inference.gpu_names", lambda: ["a GPU"])
+    monkeypatch.setattr("cosa_keras.inference.methods.gpu_names", lambda: ["a GPU"])
     captioner, shapes = Captioner(run), []
     search = captioner._searching(1).graph
     assert search.get_concrete_function().function_def.attr["_XlaMustCompile"].b

@@ -10,8 +10,8 @@ import tensorflow as tf
 from PIL import Image
 
 from cosa_keras import CosaError, extract, import_features, load_data, load_encoder, load_model
-from cosa_keras.data import importing
-from cosa_keras.data.store import FeatureStore
+from cosa_keras.features.importers import storing as importing
+from cosa_keras.features.store import FeatureStore
 
 from commands import cosa, history, json_lines, mistake, train
 from feature_files import HEIGHT, LAYOUTS, WIDTH, hdf5_stacked, made_up, npy, npz, tsv, written

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from cosa_keras import load_data, load_model, score
-from cosa_keras.data.results import read_results
+from cosa_keras.annotations.result_files import read_results
 from study.__main__ import main as study
 from study.records import Results
 

@@ -8,7 +8,7 @@ import unicodedata
 import pytest
 
 from cosa_keras import load_data
-from cosa_keras.data.loading import load
+from cosa_keras.annotations.loading import load
 
 from commands import cosa, mistake
 from formats import captions_of, photos_in, png, table, write

@@ -11,13 +11,13 @@ import tensorflow as tf
 from PIL import Image, ImageOps
 
 from cosa_keras import extract, load_encoder
-from cosa_keras.data.checking import Inspection
-from cosa_keras.data.dataset import Dataset, Example
-from cosa_keras.data.loading import load
-from cosa_keras.data.store import FeatureStore
-from cosa_keras.vision.graph_photos import decode_batch
-from cosa_keras.vision.photos import PhotoError, decode_photo, verify_photo
-from cosa_keras.vision.regions import Regions
+from cosa_keras.annotations.checking import Inspection
+from cosa_keras.annotations.dataset import Dataset, Example
+from cosa_keras.annotations.loading import load
+from cosa_keras.encoders.regions import Regions
+from cosa_keras.features.store import FeatureStore
+from cosa_keras.photos.graph_decoding import decode_batch
+from cosa_keras.photos.reading import PhotoError, decode_photo, verify_photo
 
 from odd_photos import COLOUR, FOLDER, IGNORED_PROFILES, ODD, P3, SRGB_PROFILES
 from photo_files import saved, tiff_of, turned

@@ -195,5 +195,5 @@ def test_running_out_of_memory_is_one_message(monkeypatch, tmp_path):
     def exhausted(*_):
         raise MemoryError
 
-    monkeypatch.setattr("cosa_keras.data.results.read_results", exhausted)
+    monkeypatch.setattr("cosa_keras.annotations.result_files.read_results", exhausted)
     assert "Out of memory" in mistake("score", tmp_path / "a.json", tmp_path / "b.json")

@@ -12,7 +12,7 @@ import tensorflow as tf
 from PIL import Image
 
 from cosa_keras import Captioner, CosaError, Encoder, export, extract, load_data, load_encoder
-from cosa_keras.vision.pretrained import encoder_for
+from cosa_keras.encoders.pretrained import encoder_for
 
 from checkpoints import PHOTO, encode
 from commands import cosa, json_lines, mistake, python, train

@@ -11,7 +11,7 @@ from PIL import Image
 from selenium.webdriver import ActionChains, Keys
 
 from cosa_keras import save_explanation
-from cosa_keras.captions import Explanation
+from cosa_keras.inference.results import Explanation
 
 from browser import chromium
 from commands import cosa, mistake

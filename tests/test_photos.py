@@ -5,9 +5,9 @@ import pytest
 import tensorflow as tf
 
 from cosa_keras import load_encoder
-from cosa_keras.vision.graph_photos import decode_batch
-from cosa_keras.vision.photo_files import find_photos
-from cosa_keras.vision.photos import PhotoError, decode_photo
+from cosa_keras.photos.files import find_photos
+from cosa_keras.photos.graph_decoding import decode_batch
+from cosa_keras.photos.reading import PhotoError, decode_photo
 
 from photo_files import STORED, enormous_png, saved, turned, turned_by_xmp, with_exif_last
 

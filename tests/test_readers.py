@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 
 from cosa_keras import CosaError, load_data
-from cosa_keras.data.loading import load
+from cosa_keras.annotations.loading import load
 
 from formats import FORMATS, captions_of, coco, karpathy, one_line, write, write_folder
 

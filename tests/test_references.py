@@ -5,7 +5,7 @@ import json
 import pytest
 
 from cosa_keras import load_data
-from cosa_keras.data.loading import load
+from cosa_keras.annotations.loading import load
 
 from commands import cosa, mistake
 from formats import FORMATS, coco, table, write, write_folder

@@ -7,8 +7,8 @@ import pytest
 import tensorflow as tf
 
 from cosa_keras import Vocabulary, load_data
-from cosa_keras.metrics.reward_table import RewardTable
-from cosa_keras.models.reward import Reward
+from cosa_keras.objectives.reward import Reward
+from cosa_keras.objectives.reward_table import RewardTable
 
 from helpers import array, tensors
 from reference.cider import scorer

@@ -18,7 +18,7 @@ from PIL import Image
 from tensorflow_serving.config.model_server_config_pb2 import ModelServerConfig
 
 from cosa_keras import CaptionClient, CosaError
-from cosa_keras.vision.photos import decode_photo
+from cosa_keras.photos.reading import decode_photo
 
 from commands import cosa, free_ports, json_lines, mistake, python, shell
 from odd_photos import ODD

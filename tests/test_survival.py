@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 from cosa_keras import load_model
-from cosa_keras.data.scenes import write_scenes
+from cosa_keras.annotations.scenes import write_scenes
 from cosa_keras.training.runs.folder import RunFolder
 
 from commands import TINY, at_step, cosa, history, sets, state, stop_at, train

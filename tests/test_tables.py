@@ -3,7 +3,7 @@
 import pytest
 
 from cosa_keras import CosaError, load_data
-from cosa_keras.data.loading import load
+from cosa_keras.annotations.loading import load
 
 from formats import captions_of, table, write
 

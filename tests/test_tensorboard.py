@@ -11,9 +11,9 @@ from tensorboard.plugin_util import markdown_to_safe_html
 from tensorboard.plugins.hparams.metadata import parse_session_start_info_plugin_data
 
 from cosa_keras import load_data
-from cosa_keras.training.board import Board
+from cosa_keras.training.callbacks.board import Board
+from cosa_keras.training.callbacks.watching import Curves
 from cosa_keras.training.runs.progress import Progress
-from cosa_keras.training.watching import Curves
 
 from commands import history, train
 from helpers import compiled, fit, gradients_of, make_batch
@@ -71,7 +71,7 @@ def test_a_step_logs_its_words_and_its_unscaled_gradient(precision):
 
 
 def test_a_point_is_the_mean_of_its_own_steps_also_after_a_short_batch(tmp_path, monkeypatch):
-    monkeypatch.setattr("cosa_keras.training.watching.STEPS_A_POINT", 2)
+    monkeypatch.setattr("cosa_keras.training.callbacks.watching.STEPS_A_POINT", 2)
     photos, words, losses = np.array([[8, 8, 8, 8, 1], [90, 60, 70, 99, 7], [5, 4, 3, 3, 1]])
     writer = tf.summary.create_file_writer(str(tmp_path / "logs"))
     curves = Curves(Board(writer, progress := Progress(), 5))

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from cosa_keras import load_model
-from cosa_keras.models.hardware import precision_for
+from cosa_keras.hardware import precision_for
 from cosa_keras.training.runs.folder import RunFolder
 
 from commands import cosa, history, state, train
@@ -27,7 +27,7 @@ def test_a_resumed_run_ends_exactly_as_an_unbroken_one(scenes, tmp_path):
 def test_the_best_epoch_is_kept_and_not_the_last(scenes, tmp_path, monkeypatch):
     scores = iter([10.0, 30.0, 20.0])
     monkeypatch.setattr(
-        "cosa_keras.training.callbacks.score",
+        "cosa_keras.training.callbacks.epochs.score",
         lambda *_: dict.fromkeys(("CIDEr-D", "BLEU-4", "ROUGE-L"), next(scores)),
     )
     said = train(scenes, tmp_path, "epochs=3").stderr

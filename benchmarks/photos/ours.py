@@ -9,6 +9,7 @@ from benchmarks.measuring import Figures
 from benchmarks.ours import never_ending, new_model
 from benchmarks.workload import Size
 from cosa_keras import Captioner, Decoding, load_encoder
+from cosa_keras.encoders.regions import Regions
 
 
 def extracting(folder: Path, photos: list[Path], repeats: int) -> tuple[Figures, np.ndarray]:
@@ -16,7 +17,9 @@ def extracting(folder: Path, photos: list[Path], repeats: int) -> tuple[Figures,
     encoder = load_encoder(folder, grid=14)
 
     def work() -> np.ndarray:
-        return np.array(list(encoder.encode_files(photos)), "float32")
+        return np.array(
+            [x.features for x in encoder.regions_of(photos) if isinstance(x, Regions)], "float32"
+        )
 
     return measuring.repeated(work, repeats), work()
 

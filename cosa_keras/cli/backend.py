@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from cosa_keras.presets import BUNDLED_CARD, BUNDLED_NAME
 
 if TYPE_CHECKING:
-    from cosa_keras.captioner import Captioner
+    from cosa_keras.inference.captioner import Captioner
 
 log = logging.getLogger(__name__)
 
@@ -39,31 +39,19 @@ def start_tensorflow() -> None:
         os.close(stderr)
 
 
-def load_captioner(models: Sequence[Path], encoder: str | None, **decoding: Any) -> "Captioner":
-    """Several models are an ensemble. With none given, the bundled one is used."""
+def load_captioner(
+    models: Sequence[Path], encoder: str | None, stored: dict[str, Any], **decoding: Any
+) -> "Captioner":
+    """Several models are an ensemble. `stored` has the flags that find imported features."""
     if not models:
         log.info("Loading the bundled model. Its limits and terms are in %s", BUNDLED_CARD)
-        models = [Path(BUNDLED_NAME)]
     start_tensorflow()
-    from cosa_keras.captioner import Captioner
-    from cosa_keras.models.ensemble import Ensemble
+    from cosa_keras import Captioner, Ensemble, load_model
+    from cosa_keras.features.extraction import encoder_of
+    from cosa_keras.features.importers.storing import imported_store
 
-    return Captioner(Ensemble(models) if len(models) > 1 else models[0], encoder, **decoding)
-
-
-def take_imported(
-    captioner: "Captioner",
-    features: Sequence[Path],
-    encoder: str | None,
-    match: str | None,
-    cache: Path | None,
-    skip_bad: bool = False,
-) -> None:
-    """If the model is of imported features, have the captioner find them in the store."""
-    from cosa_keras.data.importing import imported_store
-    from cosa_keras.vision.encoder import ImportedEncoder
-
-    like = captioner.model.encoder
-    store = imported_store(features, encoder, cache, like=like, skip_bad=skip_bad)
-    if store is not None:
-        captioner.encoder = ImportedEncoder(store.encoder, match)
+    model = Ensemble(models) if len(models) > 1 else load_model(*models or [Path(BUNDLED_NAME)])
+    flags, like = dict(stored), model.encoder
+    match = flags.pop("match", None)
+    store = imported_store(name=encoder, like=like, **flags) if stored else None
+    return Captioner(model, encoder_of(store, match, encoder, like.grid, like), **decoding)

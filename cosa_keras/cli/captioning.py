@@ -15,7 +15,7 @@ from cosa_keras.errors import CosaError
 from cosa_keras.terminal import columns
 
 if TYPE_CHECKING:
-    from cosa_keras.captions import Caption
+    from cosa_keras.inference.results import Caption
 
 Method = Callable[[list[Path]], Iterable["Caption"]]
 
@@ -79,7 +79,7 @@ def _by_model(
             "--samples, --temperature and --seed draw captions, while --n-best, --beam and "
             "--length-penalty search for them. Choose one way."
         )
-    captioner = load_captioner(models, encoder, **decoding)
+    captioner = load_captioner(models, encoder, {}, **decoding)
     if n_best and not decoding["beam"] and n_best > captioner.decoding.beam:
         captioner = type(captioner)(
             captioner.model, captioner.encoder, **decoding | {"beam": n_best}
@@ -112,7 +112,7 @@ def _given(values: dict[str, Any]) -> dict[str, Any]:
 
 
 def _files(path: Path) -> list[Path]:
-    from cosa_keras.vision.photo_files import find_photos
+    from cosa_keras.photos.files import find_photos
 
     files = find_photos(path) if path.is_dir() else [path]
     if not files:

@@ -9,16 +9,16 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from cosa_keras.annotations.problems import Problem, summarised
 from cosa_keras.cli import options
-from cosa_keras.data.problems import Problem, summarised
 from cosa_keras.errors import CosaError
 from cosa_keras.terminal import columns, printable
 
 if TYPE_CHECKING:
-    from cosa_keras.data.checking import Inspection
-    from cosa_keras.data.dataset import Dataset
-    from cosa_keras.data.loading import Loaded
-    from cosa_keras.data.store import FeatureStore
+    from cosa_keras.annotations.checking import Inspection
+    from cosa_keras.annotations.dataset import Dataset
+    from cosa_keras.annotations.loading import Loaded
+    from cosa_keras.features.store import FeatureStore
 
 _SHOWN_OF_A_KIND = 20
 
@@ -54,9 +54,9 @@ def check(
     **layout: Any,
 ) -> None:
     """Say what DATA holds, and what is wrong with it. Exit with 2 if that would stop training."""
-    from cosa_keras.data.importing import imported_store
-    from cosa_keras.data.loading import load
-    from cosa_keras.data.statistics import Counting, describe
+    from cosa_keras.annotations.loading import load
+    from cosa_keras.annotations.statistics import Counting, describe
+    from cosa_keras.features.importers.storing import imported_store
     from cosa_keras.training.recipes.reading import read_request
 
     if as_json and listing:
@@ -116,9 +116,9 @@ def _inspect(
     cache: Path | None,
     skip_bad: bool,
 ) -> "Inspection":
-    from cosa_keras.data.checking import Inspection
-    from cosa_keras.data.matching import match_features
-    from cosa_keras.data.store import stored_keys
+    from cosa_keras.annotations.checking import Inspection
+    from cosa_keras.features.matching import match_features
+    from cosa_keras.features.store import stored_keys
 
     inspection = Inspection(loaded, skip_bad)
     if store is None:

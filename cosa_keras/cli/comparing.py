@@ -30,7 +30,7 @@ def compare(
     **reading: Any,
 ) -> None:
     """Score result files with confidence intervals, and test each against the first."""
-    from cosa_keras.data.results import read_references, read_results
+    from cosa_keras.annotations.result_files import read_references, read_results
     from cosa_keras.metrics import comparison
     from cosa_keras.metrics.scores import Scored
     from cosa_keras.metrics.significance import Resampling

@@ -23,7 +23,7 @@ from cosa_keras.terminal import printable
 @click.pass_context
 def demo(context: click.Context, out: Path) -> None:
     """Draw scenes of shapes, then train, evaluate, caption and export. Nothing is downloaded."""
-    from cosa_keras.data.scenes import write_scenes
+    from cosa_keras.annotations.scenes import write_scenes
 
     data, cache = out / "data", out / "features"
     start_tensorflow()

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from cosa_keras.cli import options
-from cosa_keras.cli.backend import load_captioner, take_imported
+from cosa_keras.cli.backend import load_captioner
 from cosa_keras.terminal import printable
 
 log = logging.getLogger(__name__)
@@ -37,11 +37,11 @@ def explain(
     from cosa_keras.reports.explanation import destination, save_explanation
 
     destination(out, photo)
-    captioner = load_captioner(models, encoder, **decoding)
-    from cosa_keras.data.dataset import Dataset, Example
-    from cosa_keras.data.extraction import extract
+    stored = {"paths": features, "match": match, "cache": cache}
+    captioner = load_captioner(models, encoder, stored, **decoding)
+    from cosa_keras.annotations.dataset import Dataset, Example
+    from cosa_keras.features.extraction import extract
 
-    take_imported(captioner, features, encoder, match, cache)
     if captioner.model.encoder.is_imported:
         data = Dataset((Example(photo.stem, photo.name, photo, (), "test"),))
         (explanation,) = captioner.explain_features(extract(data, captioner.encoder, cache=cache))

@@ -28,7 +28,7 @@ def export(models: tuple[Path, ...], folder: Path, encoder: str | None, **decodi
             f"{folder} is a file or a run. The last argument is the folder to export to."
         )
     check_folder(folder)
-    captioner = load_captioner(models, encoder, **decoding)
+    captioner = load_captioner(models, encoder, {}, **decoding)
     from cosa_keras.serving import export as serving
 
     click.echo(printable(serving.export(captioner, folder)))

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from cosa_keras.cli import options
-from cosa_keras.cli.backend import load_captioner, take_imported
+from cosa_keras.cli.backend import load_captioner
 from cosa_keras.errors import CosaError
 from cosa_keras.outputs import Output, check_outputs
 from cosa_keras.presets import BUNDLED_MODEL, model_file
@@ -74,7 +74,7 @@ def evaluate(
 
     MODEL is a model.keras, its run folder, or `bundled`. Several are an ensemble.
     """
-    from cosa_keras.data.loading import load_data
+    from cosa_keras.annotations.loading import load_data
 
     layout = options.taken(more, options.LAYOUT)
     decoding = options.taken(more, ("beam", "max_length", "length_penalty"))
@@ -92,11 +92,11 @@ def evaluate(
     # Under its usual name, a file with no receipt may yet prove equal to what is written.
     known = [results] if out or results.has_receipt else []
     check_outputs(filter(None, [*known, report, more["per_image"]]), [data])
-    captioner = load_captioner(models, encoder, **decoding)
+    stored = {"paths": features, "match": match, "cache": cache, "skip_bad": skip_bad}
+    captioner = load_captioner(models, encoder, stored, **decoding)
+    from cosa_keras.inference.evaluation import write_captions
     from cosa_keras.reports.evaluation import write_report
-    from cosa_keras.training.evaluation import write_captions
 
-    take_imported(captioner, features, encoder, match, cache, skip_bad)
     pairs = write_captions(captioner, dataset, results, cache=cache, skip_bad=skip_bad)
     if pairs:
         scored, scores = _print_scores(
@@ -127,7 +127,7 @@ def score(predictions: Path, references: Path, **reporting: Any) -> None:
     if gc.isenabled():  # It would go over the many small lists again and again, and free none.
         gc.disable()
         click.get_current_context().call_on_close(gc.enable)
-    from cosa_keras.data.results import read_references, read_results
+    from cosa_keras.annotations.result_files import read_references, read_results
 
     check_outputs(filter(None, [reporting["per_image"]]), [predictions, references])
     captions = read_results(predictions)

@@ -12,8 +12,8 @@ import click
 from cosa_keras.cli import options
 from cosa_keras.cli.backend import start_tensorflow
 from cosa_keras.cli.checking import checked
+from cosa_keras.encoders.identity import IMPORTED
 from cosa_keras.terminal import printable
-from cosa_keras.vision.identity import IMPORTED
 
 _ENCODERS = (
     "siglip-base, siglip-pooled, dinov2-small, resnet50, resnet18, vgg19, detr, patches, "
@@ -61,10 +61,10 @@ def extract(
 
     DATA may also be a file or folder of region features, which are then imported.
     """
-    from cosa_keras.data.dataset import Dataset
-    from cosa_keras.data.importers import holds_features
-    from cosa_keras.data.importing import import_files, imported_store
-    from cosa_keras.data.loading import load_data
+    from cosa_keras.annotations.dataset import Dataset
+    from cosa_keras.annotations.loading import load_data
+    from cosa_keras.features.importers import holds_features
+    from cosa_keras.features.importers.storing import import_files, imported_store
 
     if holds_features(data):
         whole = import_files([data, *features], encoder, cache, skip_bad=skip_bad)
@@ -74,15 +74,9 @@ def extract(
     dataset = Dataset(load_data(data, cache=cache, **layout).examples[shard])
     store = imported_store(features, encoder, cache, skip_bad=skip_bad)
     start_tensorflow()
-    from cosa_keras.data import extraction
-    from cosa_keras.vision.encoder import ImportedEncoder
-    from cosa_keras.vision.pretrained import load_encoder
+    from cosa_keras.features import extraction
 
-    source = (
-        load_encoder(encoder or "siglip-base", grid)
-        if store is None
-        else ImportedEncoder(store.encoder, match)
-    )
+    source = extraction.encoder_of(store, match, encoder, grid)
     found = extraction.extract(dataset, source, cache=cache, skip_bad=skip_bad)
     click.echo(printable(found.store.folder))
 
@@ -121,17 +115,16 @@ def train(
 
     The data is checked and missing features are extracted first. The same command resumes.
     """
-    from cosa_keras.data.importing import imported_store
-    from cosa_keras.data.loading import load
+    from cosa_keras.annotations.loading import load
+    from cosa_keras.features.importers.storing import imported_store
 
     loaded = load(data, cache=cache, **layout)
     start_tensorflow()
+    from cosa_keras.features.extraction import encoder_of
     from cosa_keras.training import train as training
     from cosa_keras.training.distribution import Team
     from cosa_keras.training.plan import make_plan
     from cosa_keras.training.runs.folder import RunFolder
-    from cosa_keras.vision.encoder import Encoder, ImportedEncoder
-    from cosa_keras.vision.pretrained import encoder_for, find_encoder
 
     if encoder:
         changes += (f"encoder={json.dumps(encoder, ensure_ascii=False)}",)
@@ -143,10 +136,6 @@ def train(
     usable = checked(loaded, store, match, cache, skip_bad)
     if store is not None:
         plan = replace(plan, recipe=plan.recipe.model_copy(update={"encoder": store.encoder.name}))
-        source: Encoder = ImportedEncoder(store.encoder, match)
-    elif like is not None and like.grid in (0, plan.recipe.grid):
-        source = encoder_for(like, None if named == like.name else named)
-    else:
-        source = find_encoder(named, plan.recipe.grid)
+    source = encoder_of(store, match, named, plan.recipe.grid, like)
     training.train(team, plan, usable, source, cache=cache, skip_bad=skip_bad)
     click.echo(printable(plan.run.model))

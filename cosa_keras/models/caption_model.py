@@ -10,20 +10,21 @@ from keras import ops
 from cosa_keras.cells.cell import Cell, Readout, Tensors, standardise
 from cosa_keras.decoding.search import Decoding, Stepper
 from cosa_keras.decoding.word_table import WordTable
+from cosa_keras.encoders.identity import EncoderIdentity
 from cosa_keras.errors import CosaError, check_format
 from cosa_keras.layers.base import register
 from cosa_keras.layers.checks import check_count, check_number, check_shape
 from cosa_keras.layers.numerics import Tensor, take_rows
-from cosa_keras.metrics.reward_table import RewardTable
-from cosa_keras.models.cross_entropy import CrossEntropy
 from cosa_keras.models.decoder import Decoder
+from cosa_keras.models.fit_steps import ReplicatedModel
 from cosa_keras.models.provenance import Provenance
-from cosa_keras.models.replicas import ReplicatedModel, replica_count, replica_number
-from cosa_keras.models.self_critical import PolicyGradient, SelfCritical
-from cosa_keras.models.teacher import Teacher
-from cosa_keras.models.unroll import unroll
+from cosa_keras.objectives.cross_entropy import CrossEntropy
+from cosa_keras.objectives.replicas import replica_count, replica_number
+from cosa_keras.objectives.reward_table import RewardTable
+from cosa_keras.objectives.self_critical import PolicyGradient, SelfCritical
+from cosa_keras.objectives.teacher import Teacher
+from cosa_keras.objectives.unroll import unroll
 from cosa_keras.text.vocabulary import PAD, Vocabulary
-from cosa_keras.vision.identity import EncoderIdentity
 
 FORMAT_VERSION = 2
 

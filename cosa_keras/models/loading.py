@@ -10,8 +10,8 @@ import keras
 from cosa_keras import limits
 from cosa_keras.errors import CosaError
 from cosa_keras.files import PathLike
+from cosa_keras.hardware import gpu_names
 from cosa_keras.models.caption_model import CaptionModel
-from cosa_keras.models.hardware import gpu_names
 from cosa_keras.presets import model_file
 
 _HARMLESS = 2**24  # So many weights can be made without a look at the file's size.

@@ -6,14 +6,14 @@ from typing import Any
 
 from PIL import Image
 
-from cosa_keras.data.dataset import Example
+from cosa_keras.annotations.dataset import Example
 from cosa_keras.metrics.scores import NAMES, Scored
 from cosa_keras.metrics.significance import Resampling
 from cosa_keras.outputs import Output
+from cosa_keras.photos.reading import PhotoError
 from cosa_keras.progress import progress_bar
 from cosa_keras.reports.maps import read_picture
 from cosa_keras.reports.pages import write_page
-from cosa_keras.vision.photos import PhotoError
 
 MOST_PHOTOS = 2000
 _THUMBNAIL_SIDE = 200

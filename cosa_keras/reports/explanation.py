@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from cosa_keras.captions import Explanation
 from cosa_keras.errors import CosaError
 from cosa_keras.files import PathLike
+from cosa_keras.inference.results import Explanation
 from cosa_keras.outputs import Output
 from cosa_keras.reports.maps import draw_maps
 from cosa_keras.reports.pages import write_page

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image, ImageDraw
 
-from cosa_keras.captions import Explanation
 from cosa_keras.errors import CosaError
-from cosa_keras.vision.photos import read_photo
+from cosa_keras.inference.results import Explanation
+from cosa_keras.photos.reading import read_photo
 
 # Red, green, blue and opacity: the photo is darkened where there is no attention.
 _IGNORED, _WARM, _HOT = (0, 0, 30, 190), (255, 90, 0, 70), (255, 210, 0, 45)

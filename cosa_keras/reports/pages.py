@@ -7,7 +7,7 @@ import jinja2
 from PIL import Image
 
 from cosa_keras.outputs import Output
-from cosa_keras.vision.photos import encode_photo
+from cosa_keras.photos.reading import encode_photo
 
 
 def data_url(image: Image.Image) -> str:

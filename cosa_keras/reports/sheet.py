@@ -7,9 +7,9 @@ import matplotlib
 from matplotlib.ft2font import FT2Font
 from PIL import Image, ImageDraw, ImageFont
 
-from cosa_keras.captions import Explanation
 from cosa_keras.errors import CosaError
 from cosa_keras.files import PathLike
+from cosa_keras.inference.results import Explanation
 from cosa_keras.reports.maps import draw_maps
 
 GAP, LABEL = 6, 22

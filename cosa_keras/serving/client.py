@@ -12,12 +12,12 @@ from PIL import Image
 from requests.adapters import HTTPAdapter, Retry
 from urllib3.exceptions import ReadTimeoutError
 
-from cosa_keras.captions import Caption, Photos, names_of
 from cosa_keras.errors import CosaError
-from cosa_keras.vision import photos as photo_io
-from cosa_keras.vision.colour_profiles import has_tables
-from cosa_keras.vision.photo_metadata import JPEG_MAGIC, PNG_MAGIC
-from cosa_keras.vision.photos import PhotoError
+from cosa_keras.inference.results import Caption, Photos, names_of
+from cosa_keras.photos import reading as photo_io
+from cosa_keras.photos.colour_profiles import has_tables
+from cosa_keras.photos.metadata import JPEG_MAGIC, PNG_MAGIC
+from cosa_keras.photos.reading import PhotoError
 
 _DEFAULT_MODEL = "captioner"
 _BYTES_A_REQUEST = 32 * 2**20

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import tensorflow as tf
 
-from cosa_keras.captioner import Captioner
 from cosa_keras.files import PathLike
+from cosa_keras.inference.captioner import Captioner
 from cosa_keras.serving.extras import members_of, write_card, write_warm_up
 from cosa_keras.serving.folder import check_folder, new_version
 from cosa_keras.serving.signatures import trace_signatures

@@ -14,9 +14,9 @@ from cosa_keras.decoding.search import Decoding
 from cosa_keras.models.caption_model import CaptionModel
 from cosa_keras.models.ensemble import Ensemble
 from cosa_keras.outputs import json_text
+from cosa_keras.photos.reading import encode_photo
 from cosa_keras.serving.signatures import Signatures
 from cosa_keras.version import __version__
-from cosa_keras.vision.photos import encode_photo
 
 FORMAT_VERSION = 1
 

@@ -6,11 +6,11 @@ from typing import Any
 import tensorflow as tf
 
 from cosa_keras.decoding.search import Decoding
+from cosa_keras.encoders.encoder import Encoded, Encoder
 from cosa_keras.models.decoder import Decoder
+from cosa_keras.photos.graph_decoding import decode_batch
 from cosa_keras.text.scripts import is_unspaced
 from cosa_keras.text.vocabulary import FIRST_WORD
-from cosa_keras.vision.encoder import Encoded, Encoder
-from cosa_keras.vision.graph_photos import decode_batch
 
 Outputs = dict[str, tf.Tensor]
 Signatures = dict[str, tf.types.experimental.ConcreteFunction]

@@ -7,15 +7,15 @@ import keras
 
 from cosa_keras.cells.catalogue import CELLS
 from cosa_keras.decoding.search import Decoding
+from cosa_keras.encoders.identity import EncoderIdentity
+from cosa_keras.hardware import fast_precision
 from cosa_keras.models.caption_model import CaptionModel
-from cosa_keras.models.hardware import fast_precision
 from cosa_keras.models.provenance import Provenance
-from cosa_keras.models.self_critical import Captioned, SelfCritical
+from cosa_keras.objectives.self_critical import Captioned, SelfCritical
 from cosa_keras.text.vocabulary import Vocabulary
-from cosa_keras.training.averaging import optimizer_settings
+from cosa_keras.training.callbacks.averaging import optimizer_settings
 from cosa_keras.training.recipes.schema import Recipe, SecondStage
 from cosa_keras.training.schedules import Staircase
-from cosa_keras.vision.identity import EncoderIdentity
 
 
 def build_model(

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 import tensorflow as tf
 
 from cosa_keras.errors import CosaError
-from cosa_keras.models.hardware import gpu_names
+from cosa_keras.hardware import gpu_names
 
 _LOST = (tf.errors.UnavailableError, tf.errors.AbortedError, tf.errors.CancelledError)
 

@@ -10,26 +10,26 @@ from typing import Any
 
 import keras
 
-from cosa_keras.captioner import Captioner
-from cosa_keras.data.features import FeatureSet
-from cosa_keras.data.pipeline import batches
+from cosa_keras.encoders.encoder import Encoder
+from cosa_keras.features.feature_set import FeatureSet
+from cosa_keras.features.pipeline import batches
+from cosa_keras.inference.captioner import Captioner
 from cosa_keras.metrics.scores import warn_if_few
 from cosa_keras.models.caption_model import CaptionModel
 from cosa_keras.models.loading import load_model
 from cosa_keras.models.weights import weights_digest
-from cosa_keras.training.averaging import KeepTrained, averaged
-from cosa_keras.training.board import opened_board
 from cosa_keras.training.building import compile_cross_entropy, compile_self_critical
-from cosa_keras.training.callbacks import SCORE, Checkpoint, EpochProgress, Validation
+from cosa_keras.training.callbacks.averaging import KeepTrained, averaged
+from cosa_keras.training.callbacks.board import opened_board
+from cosa_keras.training.callbacks.epochs import SCORE, Checkpoint, EpochProgress, Validation
+from cosa_keras.training.callbacks.interrupts import deferred_interrupts
+from cosa_keras.training.callbacks.watching import AttentionLog, Curves, Trace
 from cosa_keras.training.distribution import Team
-from cosa_keras.training.interrupts import deferred_interrupts
 from cosa_keras.training.origin import take_weights
 from cosa_keras.training.plan import Plan
 from cosa_keras.training.runs.fingerprint import in_order, order_of
 from cosa_keras.training.runs.progress import Progress
 from cosa_keras.training.runs.state import restore
-from cosa_keras.training.watching import AttentionLog, Curves, Trace
-from cosa_keras.vision.encoder import Encoder
 
 _SHARED = "their data, or in what the run folder holds"
 _ADAPTING = 256  # Photos at most, evenly spaced.

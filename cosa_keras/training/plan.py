@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from cosa_keras.data.features import FeatureSet
+from cosa_keras.encoders.identity import EncoderIdentity
 from cosa_keras.errors import CosaError
+from cosa_keras.features.feature_set import FeatureSet
 from cosa_keras.files import PathLike
 from cosa_keras.models.caption_model import CaptionModel
 from cosa_keras.models.loading import load_model
@@ -22,7 +23,6 @@ from cosa_keras.training.recipes.schema import Recipe, flatten
 from cosa_keras.training.runs.folder import RunFolder
 from cosa_keras.training.runs.record import Asked, Record, library_versions
 from cosa_keras.training.runs.resuming import Begun, inputs_of
-from cosa_keras.vision.identity import EncoderIdentity
 
 
 @dataclass(frozen=True)

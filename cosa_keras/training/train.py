@@ -2,13 +2,14 @@
 
 import logging
 
-from cosa_keras.data.dataset import Dataset
-from cosa_keras.data.extraction import extract
-from cosa_keras.data.features import FeatureSet
+from cosa_keras.annotations.dataset import Dataset
+from cosa_keras.encoders.encoder import Encoder
 from cosa_keras.errors import CosaError
+from cosa_keras.features.extraction import extract
+from cosa_keras.features.feature_set import FeatureSet
 from cosa_keras.files import PathLike
+from cosa_keras.hardware import fast_precision
 from cosa_keras.models.caption_model import CaptionModel
-from cosa_keras.models.hardware import fast_precision
 from cosa_keras.models.loading import load_model
 from cosa_keras.text.vocabulary import Vocabulary
 from cosa_keras.training.building import build_model
@@ -20,7 +21,6 @@ from cosa_keras.training.recipes.loading import teacher_recipe
 from cosa_keras.training.runs.folder import RunFolder
 from cosa_keras.training.runs.record import Asked
 from cosa_keras.training.runs.resuming import Begun
-from cosa_keras.vision.encoder import Encoder
 
 log = logging.getLogger(__name__)
 
@@ -55,9 +55,6 @@ def train(
             _check_unmoved(plan)
             features = extract(data, encoder, cache=cache, skip_bad=skip_bad)
             team.agree(str(len(features)), "their readable photos")
-            if len(features) < len(data):  # The words of skipped photos must not count.
-                words = plan.vocabulary(features.data.split("train").captions)
-                model = _model_for(team, plan, words, encoder)
             team.agree(str(teaching is None), "what the run folder holds")
             if teaching is not None:
                 _train_teacher(team, teaching, model.vocabulary, features, encoder)

@@ -36,7 +36,7 @@ class Decay(Section):
     epochs: PositiveInt = 3
 
 
-class Sampling(Section):
+class ScheduledSampling(Section):
     """The probability of scheduled sampling rises by `increase` every `epochs`, up to `limit`."""
 
     increase: Share = 0.0
@@ -83,7 +83,7 @@ class Recipe(Section):
     average_epochs: NonNegative = 0.0
     clip_norm: Positive = 5.0
     label_smoothing: Share = 0.0
-    scheduled_sampling: Sampling = Sampling()
+    scheduled_sampling: ScheduledSampling = ScheduledSampling()
     self_critical: SecondStage = SecondStage()
     checkpoint_minutes: NonNegative = 3.0
     trace_steps: Annotated[int, Field(ge=0, le=100)] = 0

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from cosa_keras.data.dataset import Dataset, Example
-from cosa_keras.data.features import FeatureSet
+from cosa_keras.annotations.dataset import Dataset, Example
+from cosa_keras.features.feature_set import FeatureSet
 
 _CONTENT_DIGITS = 32
 

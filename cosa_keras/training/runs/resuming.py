@@ -6,8 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from cosa_keras.data.features import FeatureSet
 from cosa_keras.errors import CosaError, first_few
+from cosa_keras.features.feature_set import FeatureSet
 from cosa_keras.models.caption_model import CaptionModel
 from cosa_keras.models.loading import load_model
 from cosa_keras.models.weights import weights_digest

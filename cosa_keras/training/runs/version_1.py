@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from pathlib import Path
 
-from cosa_keras.data.features import FeatureSet
+from cosa_keras.features.feature_set import FeatureSet
 from cosa_keras.models.caption_model import CaptionModel
 from cosa_keras.models.weights import digest, named_weights
 from cosa_keras.training.runs.fingerprint import described, photo_of

@@ -1,0 +1,1 @@
+"""Caption files to a Dataset, and what is wrong with them; result files."""

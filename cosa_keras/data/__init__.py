@@ -1,1 +1,0 @@
-"""Annotation readers, the feature store and the input pipeline."""

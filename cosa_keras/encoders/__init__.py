@@ -1,0 +1,1 @@
+"""The Encoder contract, the pretrained encoders, and their downloads."""

@@ -1,0 +1,1 @@
+"""Regions on disk: the store, extraction, importers, and the tf.data pipeline."""

@@ -1,0 +1,37 @@
+"""Captioning one split."""
+
+import logging
+
+from cosa_keras.annotations.dataset import Dataset, Example
+from cosa_keras.annotations.result_files import write_results
+from cosa_keras.errors import CosaError
+from cosa_keras.features.extraction import extract
+from cosa_keras.files import PathLike
+from cosa_keras.inference.captioner import Captioner
+from cosa_keras.outputs import Output
+
+log = logging.getLogger(__name__)
+
+
+def write_captions(
+    captioner: Captioner,
+    data: Dataset,
+    results: Output,
+    *,
+    cache: PathLike | None = None,
+    skip_bad: bool = False,
+) -> list[tuple[Example, str]]:
+    """Write the COCO result file. Returns the photos that can be scored, with their captions."""
+    features = extract(data, captioner.encoder, cache=cache, skip_bad=skip_bad)
+    captions = [result.caption for result in captioner.caption_features(features)]
+    write_results(results, features.data, captions)
+    log.info("Wrote %d captions to %s", len(captions), results.path)
+    pairs = [(e, c) for e, c in zip(features.data, captions, strict=True) if e.captions]
+    if len(pairs) < len(captions):
+        log.warning("%d photos have no references and are not scored.", len(captions) - len(pairs))
+    if len(pairs) == 1:
+        raise CosaError(
+            "The split has one photo with references, and scoring needs two or more. "
+            "Choose another --split, or add photos."
+        )
+    return pairs

@@ -1,0 +1,167 @@
+"""Running a cell along captions: given ones, its own samples, or a mix of the two."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import keras
+from keras import ops
+
+from cosa_keras.cells.cell import Cell, Readout, Tensors
+from cosa_keras.decoding.word_table import WordTable
+from cosa_keras.layers.mixture import Mixture, Word
+from cosa_keras.layers.numerics import Tensor, fill, take_rows
+from cosa_keras.layers.randomness import Seed, fold, uniform
+from cosa_keras.objectives.loop import scan
+from cosa_keras.text.vocabulary import END, PAD, START
+
+Chooser = Callable[[Mixture, Word, Seed], Word]
+Recorder = Callable[[Readout, Word], Tensors]
+
+
+class _Turn(NamedTuple):
+    """The word to record, the word to go on with, and which captions do go on."""
+
+    recorded: Word
+    fed: Word
+    going: Tensor
+
+
+def teacher_forcing(words: Mixture, reference: Word, seed: Seed) -> Word:
+    return reference
+
+
+def scheduled_sampling(probability: Tensor) -> Chooser:
+    """Go on with the model's own sample in place of the reference, this often."""
+
+    def choose(words: Mixture, reference: Word, seed: Seed) -> Word:
+        sampled = uniform(ops.shape(reference.ids)[0], fold(seed, 0)) < probability
+        return words.choose(ops.where(sampled, words.sample(fold(seed, 1)), reference.ids))
+
+    return choose
+
+
+def unroll(
+    cell: Cell,
+    batch: Tensors,
+    record: Recorder,
+    choose: Chooser = teacher_forcing,
+    seed: Seed = None,
+    drop_finished: bool = False,
+) -> Tensors:
+    """What `record` makes of each step, as [captions, length, ...], and zero at padding.
+
+    Args:
+        cell: A built cell.
+        batch: `features` and `mask` of each image; `words` and `image` of each caption.
+        record: From a readout and the reference word, the tensors to keep.
+        choose: Which word the cell goes on with.
+        seed: None turns dropout off.
+        drop_finished: Take captions out of the batch as they end, so that padding costs
+            nothing. Shapes then change inside the loop, which XLA does not allow.
+    """
+    real = ops.not_equal(batch["words"], PAD)
+    lengths = ops.sum(ops.cast(real, "int32"), axis=1)
+    order = ops.argsort(-lengths)  # Longest first: the captions still going are a prefix.
+    words, lengths, image = take_rows((batch["words"], lengths, batch["image"]), order)
+    references = ops.transpose(ops.cast(words, "int32"))
+
+    def turn(t: Tensor, rows: Tensor, words: Mixture, seed: Seed) -> _Turn:
+        reference = words.choose(take_rows(references[t], rows))
+        return _Turn(reference, choose(words, reference, seed), take_rows(lengths, rows) > t + 1)
+
+    def prefix(nest: Any, going: Tensor) -> Any:
+        count = ops.sum(ops.cast(going, "int32"))
+
+        def first_rows(x: Tensor) -> Tensor:  # `x[:count]` has a far slower gradient.
+            return ops.slice(x, (0,) * len(x.shape), (count, *ops.shape(x)[1:]))
+
+        return keras.tree.map_structure(first_rows, nest)
+
+    length = ops.shape(references)[0]
+    narrow = prefix if drop_finished else None
+    outputs = take_rows(
+        _run(cell, batch, image, length, record, turn, narrow, seed), ops.argsort(order)
+    )
+    return _masked(outputs, real)
+
+
+def roll_out(
+    cell: Cell,
+    batch: Tensors,
+    image: Tensor,
+    length: int,
+    record: Recorder,
+    seed: Tensor,
+    drop_finished: bool,
+    temperature: float,
+) -> Tensors:
+    """As `unroll`, along a sample for each of `image`. `real` marks the words, with any end.
+
+    `record` gets a word's probability at the `temperature`. The cell goes on with the model's
+    own, as it does in search.
+    """
+
+    def turn(t: Tensor, rows: Tensor, words: Mixture, seed: Seed) -> _Turn:
+        if temperature == 1:
+            drawn = word = words.choose(words.sample(seed))
+        else:  # A mixture's components can't be sharpened one by one.
+            table = WordTable(words)
+            tempered = Mixture.single(table.log_probs / temperature)
+            drawn = tempered.choose(tempered.sample(seed))
+            word = table.choose(ops.arange(ops.shape(rows)[0], dtype="int32"), drawn.ids)
+        return _Turn(drawn, word, ops.not_equal(word.ids, END))
+
+    def gather(nest: Any, going: Tensor) -> Any:
+        return take_rows(nest, ops.nonzero(going)[0])
+
+    def with_ends(readout: Readout, word: Word) -> Tensors:
+        return {**record(readout, word), "ends": ops.cast(ops.equal(word.ids, END), "float32")}
+
+    narrow = gather if drop_finished else None
+    outputs = _run(cell, batch, image, length, with_ends, turn, narrow, seed)
+    ends = ops.stop_gradient(outputs.pop("ends"))
+    real = ops.equal(ops.cumsum(ends, axis=1), ends)
+    return _masked(outputs, real) | {"real": real}
+
+
+def _run(
+    cell: Cell,
+    batch: Tensors,
+    image: Tensor,
+    length: int | Tensor,
+    record: Recorder,
+    turn: Callable[[Tensor, Tensor, Mixture, Seed], _Turn],
+    narrow: Callable[[Any, Tensor], Any] | None,
+    seed: Seed,
+) -> Tensors:
+    """`narrow` keeps the rows that go on. What is recorded past a caption's end means nothing."""
+    constants, state = take_rows(cell.start(batch["features"], batch["mask"], fold(seed, 0)), image)
+    captions = ops.shape(image)[0]
+
+    def step(t: Tensor, carry: Any) -> tuple[Any, Tensors]:
+        kept, state, previous, rows, going = narrow(carry, carry[-1]) if narrow else carry
+        fixed = kept if narrow else constants
+        step_seed = fold(seed, t + 1)
+        readout = cell.predict(fixed, state, previous, fold(step_seed, 0))
+        taken = turn(t, rows, readout.words, fold(step_seed, 1))
+        outputs = record(readout, taken.recorded)
+        if narrow:
+            outputs = {
+                name: ops.scatter(rows[:, None], x, (captions, *ops.shape(x)[1:]))
+                for name, x in outputs.items()
+            }
+        state = cell.advance(fixed, readout, taken.fed)
+        return (kept, state, taken.fed.ids, rows, ops.logical_and(going, taken.going)), outputs
+
+    starts = ops.full_like(image, START, "int32")
+    # Only for the outputs' shapes: nothing uses its values, so a compiled graph drops it.
+    example = cell.predict(constants, state, starts, fold(seed, 0))
+    shapes = record(example, example.words.choose(starts))
+    rows = ops.arange(captions, dtype="int32")
+    carry = (constants if narrow else {}, state, starts, rows, ops.ones_like(starts, "bool"))
+    stacked = scan(step, carry, shapes, length, lambda c: ops.any(c[-1]), narrow is not None)
+    return {name: ops.swapaxes(x, 0, 1) for name, x in stacked.items()}
+
+
+def _masked(outputs: Tensors, real: Tensor) -> Tensors:
+    return {k: fill(real[(..., *[None] * (len(x.shape) - 2))], x, 0.0) for k, x in outputs.items()}

@@ -1,0 +1,1 @@
+"""Finding photo files, and turning their bytes into upright pixels."""

@@ -1,0 +1,1 @@
+"""What happens during `fit`: scoring, averaging, logging and saving."""

@@ -1,1 +1,0 @@
-"""Photo decoding and the frozen encoders."""
