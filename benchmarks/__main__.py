@@ -7,9 +7,10 @@ from dataclasses import asdict
 import click
 
 from benchmarks import contest, storage, workload
-from benchmarks.measuring import Figures, out_argument, processor
+from benchmarks.measuring import Figures, out_argument
 from benchmarks.photos import contest as photos
-from cosa_keras.cli.backend import pool_memory
+from cosa_keras.backend import pool_memory
+from cosa_keras.hardware import processor
 from cosa_keras.outputs import Output
 
 PARTS = ("training", "search", "pipeline", "photos")

@@ -2,7 +2,6 @@
 
 import importlib
 import multiprocessing
-import platform
 import resource
 import sys
 import time
@@ -84,12 +83,3 @@ def matmul_gflops(product: Callable[[int], Callable[[], object]]) -> float:
 def peak_resident_mib() -> float:
     unit = 1 if sys.platform == "darwin" else 1024
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / MIB
-
-
-def processor() -> str:
-    cpuinfo = Path("/proc/cpuinfo")
-    lines = cpuinfo.read_text().splitlines() if cpuinfo.exists() else []
-    fields = {key.strip(): value.strip() for key, _, value in (x.partition(":") for x in lines)}
-    known = ("avx2", "avx512f", "avx512_bf16", "amx_bf16")
-    units = [x for x in known if x in fields.get("flags", "").split()]
-    return ", ".join([fields.get("model name", platform.machine()), *units])

@@ -19,10 +19,10 @@ from benchmarks.measuring import (
     apart,
     out_argument,
     peak_resident_mib,
-    processor,
     repeated,
 )
 from cosa_keras import limits
+from cosa_keras.hardware import processor
 from cosa_keras.outputs import Output
 from cosa_keras.photos.files import find_photos
 

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from cosa_keras.inference.captioner import Captioner as Captioner
     from cosa_keras.metrics.scores import score as score
     from cosa_keras.models.caption_model import CaptionModel as CaptionModel
+    from cosa_keras.models.contract import check_cell as check_cell
     from cosa_keras.models.ensemble import Ensemble as Ensemble
     from cosa_keras.models.loading import load_model as load_model
     from cosa_keras.objectives.self_critical import SelfCritical as SelfCritical
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
     from cosa_keras.serving.client import CaptionClient as CaptionClient
     from cosa_keras.serving.export import export as export
     from cosa_keras.text.vocabulary import Vocabulary as Vocabulary
+    from cosa_keras.training.train import train as train
 
 _HOMES = {
     "CaptionClient": "serving.client",
@@ -40,6 +42,7 @@ _HOMES = {
     "SelfCritical": "objectives.self_critical",
     "Vocabulary": "text.vocabulary",
     "batches": "features.pipeline",
+    "check_cell": "models.contract",
     "export": "serving.export",
     "extract": "features.extraction",
     "import_features": "features.extraction",
@@ -48,6 +51,7 @@ _HOMES = {
     "load_model": "models.loading",
     "save_explanation": "reports.explanation",
     "score": "metrics.scores",
+    "train": "training.train",
 }
 __all__ = ["CosaError", "__version__", *_HOMES]
 

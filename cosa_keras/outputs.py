@@ -33,14 +33,23 @@ class Output:
     Attributes:
         path: Where the user wants it.
         writer: The command, as in `cosa evaluate`. Only that command may write it again.
+        note: A word that stands for what the file is made from, if anyone is to ask later.
     """
 
     path: Path
     writer: str
+    note: str = ""
 
     @property
     def has_receipt(self) -> bool:
         return self._receipt.is_file()
+
+    @property
+    def is_current(self) -> bool:
+        """Whether the file is there, unchanged, and was written with this `note`."""
+        writer, note, hashes = self._receipted()
+        same = (writer, note) == (self.writer, self.note) and self._target.is_file()
+        return same and [file_hash(self._target)] == hashes[-1:]
 
     def check(self, inputs: Iterable[Path] = ()) -> None:
         """Refuse a path that holds anything else, or one of the command's `inputs`."""
@@ -49,14 +58,14 @@ class Output:
             raise CosaError(f"{self.path} can't be written: a part of that path is not a folder.")
         if not (os.path.exists(self.path) or os.path.lexists(target)):
             return
-        writer, hashes = self._receipted()
+        writer, _, hashes = self._receipted()
         if not target.is_file():
             cause = "is not a file"
         elif any(os.path.exists(file) and target.samefile(file) for file in inputs):
             cause = "is an input of this command"
         elif writer != self.writer:
             cause = f"exists, and is not known to be a result of `{self.writer}`"
-        elif _hash(target) not in hashes:
+        elif file_hash(target) not in hashes:
             cause = f"has been changed since `{self.writer}` wrote it"
         else:
             return
@@ -71,7 +80,7 @@ class Output:
             if not (target.is_file() and filecmp.cmp(partial, target, shallow=False)):
                 self.check()
             # Both hashes, so that a kill before the rename leaves the old file known.
-            self._sign([_hash(file) for file in (target, partial) if file.exists()])
+            self._sign([file_hash(file) for file in (target, partial) if file.exists()])
 
     def write_text(self, text: str) -> None:
         with self.writing() as partial:
@@ -82,7 +91,7 @@ class Output:
 
     def adopt(self) -> None:
         """Give a receipt to a file that the caller knows to be the command's own."""
-        self._sign([_hash(self._target)])
+        self._sign([file_hash(self._target)])
 
     @property
     def _target(self) -> Path:
@@ -94,13 +103,13 @@ class Output:
         name = hashlib.sha256(os.fsencode(self._target.name)).hexdigest()[:32]
         return self._target.parent / _RECEIPTS / name
 
-    def _receipted(self) -> tuple[str, list[str]]:
+    def _receipted(self) -> tuple[str, str, list[str]]:
         lines = self._receipt.read_text(errors="replace").splitlines() if self.has_receipt else []
-        return "".join(lines[:1]), lines[1:]
+        return "".join(lines[:1]), "".join(lines[1:2]), lines[2:]
 
     def _sign(self, hashes: list[str]) -> None:
         with replacing(self._receipt) as partial:
-            partial.write_text("\n".join([self.writer, *hashes, ""]))
+            partial.write_text("\n".join([self.writer, self.note, *hashes, ""]))
 
 
 def check_outputs(outputs: Iterable[Output], inputs: Iterable[Path] = ()) -> None:
@@ -160,6 +169,6 @@ def _remove_if_dead(leftover: Path) -> None:
             shutil.rmtree(leftover)
 
 
-def _hash(file: Path) -> str:
+def file_hash(file: Path) -> str:
     with file.open("rb") as content:
         return hashlib.file_digest(content, "sha256").hexdigest()

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
-from benchmarks.measuring import processor
 from cosa_keras.errors import CosaError
+from cosa_keras.hardware import processor
 
 
 class Training(NamedTuple):

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from cosa_keras.cli.backend import pool_memory
+from cosa_keras.backend import pool_memory
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
 pool_memory()

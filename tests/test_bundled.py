@@ -14,6 +14,7 @@ from cosa_keras.presets import BUNDLED_CARD, BUNDLED_MODEL
 from cosa_keras.training.building import build_model
 from cosa_keras.training.origin import check_origin
 from cosa_keras.training.plan import make_plan
+from cosa_keras.training.recipes.reading import read_request
 from cosa_keras.training.runs.folder import RunFolder
 
 from commands import cosa, history, json_lines, sets
@@ -35,7 +36,7 @@ def test_it_is_small_and_names_no_local_folder(model):
 
 @pytest.mark.parametrize("name", ["flickr8k", "fine-tune"])
 def test_its_recipes_fit_it_with_no_warning(model, name, caplog, tmp_path):
-    recipe = make_plan(name, (), "bundled", RunFolder(tmp_path)).recipe
+    recipe = make_plan(read_request(name), "bundled", RunFolder(tmp_path)).recipe
     check_origin(model, build_model(recipe, model.vocabulary, model.encoder))
     assert not caplog.records
 

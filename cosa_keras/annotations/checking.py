@@ -1,5 +1,6 @@
 """Everything about a data set's photos that can be known before any time is spent on them."""
 
+import logging
 import os
 from collections import defaultdict
 from collections.abc import Container, Iterator, Mapping
@@ -9,7 +10,8 @@ from pathlib import Path
 from cosa_keras.annotations.dataset import Dataset, Example
 from cosa_keras.annotations.loading import Loaded
 from cosa_keras.annotations.locating import namesakes
-from cosa_keras.annotations.problems import Kind, Problem
+from cosa_keras.annotations.problems import Kind, Problem, summarised
+from cosa_keras.errors import CosaError
 from cosa_keras.photos.files import is_debris, is_photo_name, walk
 from cosa_keras.photos.reading import (
     PhotoError,
@@ -23,13 +25,16 @@ from cosa_keras.progress import progress_bar
 _PHOTOS_AT_ONCE = 256
 _THREADS = min(4, os.cpu_count() or 1)  # Each may hold a photo at the limit.
 
+log = logging.getLogger(__name__)
+
 
 class Inspection:
-    """The `problems` of a data set, and the part of it that is `usable`."""
+    """The `problems` of a data set, the part of it that is `usable`, and its features' `keys`."""
 
     def __init__(self, loaded: Loaded, skip_bad: bool = False) -> None:
         self.loaded, self.skip_bad = loaded, skip_bad
         self.problems = list(loaded.problems)
+        self.keys: Mapping[Path, str] = {}
         self._unusable: set[Path] = set()
         if loaded.data.captions:
             self.problems += [
@@ -70,7 +75,7 @@ class Inspection:
             else:
                 folder = str(example.path).removesuffix(example.name) or "./"
                 self._refuse(example, "missing_photo", f"photo '{example.name}' is not in {folder}")
-        self._repeats(keys)
+        self._note_keys(keys)
 
     def features(self, keys: Mapping[Path, str], store: object) -> None:
         """In place of photos, the `keys` of those that have imported features."""
@@ -78,7 +83,7 @@ class Inspection:
             if example.path not in keys:
                 message = f"{store} has no features for '{example.name}' (id {example.id})"
                 self._refuse(example, "missing_features", message)
-        self._repeats(keys)
+        self._note_keys(keys)
 
     def folders(self) -> None:
         """Count what lies among the photos and is not in the annotations."""
@@ -102,12 +107,32 @@ class Inspection:
             message = "the data has no usable training photos with captions"
             self.problems.append(Problem("too_little", "", message, fatal=True))
 
+    def report(self) -> None:
+        """Log how the data was read and what is wrong with it, or raise what is fatal."""
+        for taken in self.loaded.columns:
+            log.info("%s", taken)
+        for line in summarised(x for x in self.problems if not x.fatal and x.kind != "unlisted"):
+            log.warning("%s", line)
+        self.stop_if_fatal()
+
+    def stop_if_fatal(self) -> None:
+        if not (fatal := [problem for problem in self.problems if problem.fatal]):
+            return
+        kinds, lines = {problem.kind for problem in fatal}, summarised(fatal)
+        if {"missing_photo", "too_little"} <= kinds:
+            lines.append("If the photos are in another folder, name it with --images.")
+        elif "too_little" not in kinds:
+            lines.append("Add or mend them, or pass --skip-bad.")
+        raise CosaError("\n".join(lines))
+
     def _refuse(self, example: Example, kind: Kind, message: str) -> None:
         self._unusable.add(example.path)
         needed = example.split != "test" and bool(example.captions) and not self.skip_bad
         self.problems.append(Problem(kind, example.where, message, fatal=needed))
 
-    def _repeats(self, keys: Mapping[Path, str]) -> None:
+    def _note_keys(self, keys: Mapping[Path, str]) -> None:
+        """Equal keys are one photo twice."""
+        self.keys = keys
         firsts: dict[str, dict[str, Example]] = defaultdict(dict)
         for example in self.loaded.data:
             if example.path not in keys:

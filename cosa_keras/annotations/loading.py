@@ -74,7 +74,7 @@ def load_data(
         encoding=encoding,
         delimiter=delimiter,
         image_column=image_column,
-        caption_columns=[caption_columns] if isinstance(caption_columns, str) else caption_columns,
+        caption_columns=caption_columns,
         split_column=split_column,
         sheet=sheet,
         cache=cache,
@@ -97,6 +97,8 @@ def load(
     **options: Any,
 ) -> Loaded:
     """As `load_data`, with all that it learnt."""
+    if isinstance(options.get("caption_columns"), str):
+        options["caption_columns"] = [options["caption_columns"]]
     reading = Reading(**options, unpack_to=cache_root(cache) / "photos")
     if val_data is None and val_images is not None:
         raise CosaError("--val-images is the photo folder of --val-data, which was not given.")

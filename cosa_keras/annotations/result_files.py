@@ -50,6 +50,18 @@ def read_results(path: Path) -> dict[str, str]:
     return {image_id: bare.get(caption, caption) for image_id, caption in captions.items()}
 
 
+def read_alike(files: Sequence[Path]) -> list[dict[str, str]]:
+    """Result files that are to be compared."""
+    results = [read_results(file) for file in files]
+    for file, captions in zip(files, results, strict=True):
+        if odd := sorted(captions.keys() ^ results[0].keys()):
+            raise CosaError(
+                f"{files[0]} and {file} must caption the same images. "
+                f"Only one of them has these ids: {first_few(odd)}."
+            )
+    return results
+
+
 def read_references(data: Path, image_ids: Iterable[str], **options: Any) -> list[Record]:
     """These images' records, from any annotation file, each under the id that was asked for.
 

@@ -29,6 +29,8 @@ class ANetCell(Transducer):
         **kwargs: `attention_units`, half of `units` by default, and those of `Cell`.
     """
 
+    short_name = "anet"
+
     def __init__(
         self,
         vocabulary_size: int,

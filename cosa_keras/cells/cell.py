@@ -40,13 +40,21 @@ def standardise(features: Tensor, mask: Tensor, dtype: Any) -> Tensor:
     return centred * ops.rsqrt(ops.mean(ops.square(centred), axis=-1, keepdims=True) + 1e-6)
 
 
+def _layout(state: Tensors) -> Any:
+    def of(x: Tensor) -> str:
+        return f"{keras.backend.standardize_dtype(x.dtype)}{list(x.shape[1:])}"
+
+    return {name: keras.tree.map_structure(of, part) for name, part in state.items()}
+
+
 class Cell(Layer):
     """One decoding step. Subclass it, and training, beam search and export all work.
 
     `prepare` runs once an image. Then `predict` and `advance` alternate, and whoever drives the
     cell chooses the word between them. Constants and state are dicts of tensors with the batch as
-    their first axis; the driver repeats, reorders and drops their rows. `seed` is an int32 [2]
-    tensor in training and None otherwise: draw only from it, by `drop` or `random_seed`.
+    their first axis; the driver repeats, reorders and drops their rows. The state keeps the keys,
+    shapes and dtypes that `prepare` gave it. `seed` is an int32 [2] tensor in training and None
+    otherwise: draw only from it, by `drop` or `random_seed`. `check_cell` tests all this.
 
     Args:
         vocabulary_size: `len(vocabulary)`.
@@ -55,6 +63,7 @@ class Cell(Layer):
         dropout: The rate after the embeddings and before the classifier.
     """
 
+    short_name: str  # What a recipe calls a bundled cell.
     needs_teacher = False  # Whether `loss_terms` needs the `support` in training.
 
     def __init__(
@@ -155,7 +164,12 @@ class Cell(Layer):
         constants, state = self.start(features, mask)
         readout = self.predict(constants, state, words, None)
         word = readout.words.choose(words)
-        self.advance(constants, readout, word)
+        before, after = _layout(state), _layout(self.advance(constants, readout, word))
+        if before != after:
+            raise CosaError(
+                f"The state of {type(self).__name__} must keep its keys, shapes and dtypes. "
+                f"It began as {before}, and after one word is {after}."
+            )
         notes = {**readout.notes, "log_probs": word.log_prob, "word_loss": -word.log_prob}
         trace = {name: ops.expand_dims(x, 1) for name, x in notes.items()}
         trace |= {"real": mask, "mask": mask}

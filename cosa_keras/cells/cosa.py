@@ -34,6 +34,8 @@ class CoSACell(AttendingCell):
         **kwargs: `attention_units`, half of `units` by default, and those of `Cell`.
     """
 
+    short_name = "cosa"
+
     def __init__(
         self,
         vocabulary_size: int,

@@ -27,6 +27,7 @@ class CoSAFullCell(CoSACell):
         **kwargs: Those of `CoSACell`.
     """
 
+    short_name = "cosa-full"
     needs_teacher = True
 
     def __init__(

@@ -24,6 +24,8 @@ class SATCell(Transducer):
         **kwargs: `attention_units`, half of `units` by default, and those of `Cell`.
     """
 
+    short_name = "sat"
+
     def __init__(
         self, vocabulary_size: int, units: int = 256, *, coverage: float = 0.0, **kwargs: Any
     ) -> None:

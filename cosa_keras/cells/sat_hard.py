@@ -27,6 +27,8 @@ class HardSATCell(Transducer):
         **kwargs: `attention_units`, half of `units` by default, and those of `Cell`.
     """
 
+    short_name = "sat-hard"
+
     def __init__(
         self, vocabulary_size: int, units: int = 256, *, entropy: float = 0.01, **kwargs: Any
     ) -> None:

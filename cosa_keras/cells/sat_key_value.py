@@ -23,6 +23,8 @@ class KeyValueCell(Transducer):
         **kwargs: `attention_units`, half of `units` by default, and those of `Cell`.
     """
 
+    short_name = "sat-kv"
+
     def _new_attention(self) -> KeyValueAttention:
         return KeyValueAttention(self.attention_units, **self.part("attention"))
 
@@ -38,6 +40,7 @@ class SupportiveCell(KeyValueCell):
         **kwargs: Those of `KeyValueCell`.
     """
 
+    short_name = "sat-kvsa"
     needs_teacher = True
     attention: SupportiveAttention
 

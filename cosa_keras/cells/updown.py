@@ -29,6 +29,8 @@ class UpDownCell(CoSACell):
         **kwargs: Those of `CoSACell`.
     """
 
+    short_name = "updown"
+
     def __init__(
         self,
         vocabulary_size: int,

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import click
 
+from cosa_keras.backend import start_tensorflow
 from cosa_keras.cli import options
-from cosa_keras.cli.backend import start_tensorflow
-from cosa_keras.cli.captioning import caption
-from cosa_keras.cli.exporting import export
-from cosa_keras.cli.scoring import evaluate
-from cosa_keras.cli.training import train
+from cosa_keras.cli.caption import caption
+from cosa_keras.cli.evaluate import evaluate
+from cosa_keras.cli.export import export
+from cosa_keras.cli.train import train
 from cosa_keras.serving.folder import check_folder
 from cosa_keras.terminal import printable
 
@@ -28,15 +28,16 @@ def demo(context: click.Context, out: Path) -> None:
     data, cache = out / "data", out / "features"
     start_tensorflow()
     from cosa_keras.training.plan import make_plan
+    from cosa_keras.training.recipes.reading import read_request
     from cosa_keras.training.runs.folder import RunFolder
 
-    make_plan("demo", (), None, RunFolder(out))  # It refuses a folder that holds something else.
+    make_plan(read_request("demo"), None, RunFolder(out))  # It refuses what is not its own.
     check_folder(out / "export")
     _announce(f"Drawing scenes in {data}")
     write_scenes(data)
     photos = sorted((data / "images").glob("test-*"))[:5]
     _announce("Extracting features and training")
-    context.invoke(train, recipe="demo", data=data, out=out, changes=(), cache=cache)
+    context.invoke(train, recipe="demo", data=data, out=out, settings=(), cache=cache)
     _announce("Scoring scenes that the model never saw")
     context.invoke(evaluate, models=[out], data=data, cache=cache)
     _announce("Captioning five of them")

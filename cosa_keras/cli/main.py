@@ -10,14 +10,16 @@ from typing import Any
 
 import click
 
-from cosa_keras.cli.captioning import caption
-from cosa_keras.cli.checking import check
-from cosa_keras.cli.comparing import compare
+from cosa_keras.cli.caption import caption
+from cosa_keras.cli.check import check
+from cosa_keras.cli.compare import compare
 from cosa_keras.cli.demo import demo
-from cosa_keras.cli.explaining import explain
-from cosa_keras.cli.exporting import export
-from cosa_keras.cli.scoring import evaluate, score
-from cosa_keras.cli.training import extract, train
+from cosa_keras.cli.evaluate import evaluate
+from cosa_keras.cli.explain import explain
+from cosa_keras.cli.export import export
+from cosa_keras.cli.extract import extract
+from cosa_keras.cli.score import score
+from cosa_keras.cli.train import train
 from cosa_keras.errors import CosaError
 from cosa_keras.terminal import printable
 from cosa_keras.version import __version__

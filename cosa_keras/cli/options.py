@@ -11,6 +11,11 @@ from cosa_keras.outputs import Output
 PATH = click.Path(path_type=Path)
 READING = ("encoding", "delimiter", "image_column", "caption_columns", "split_column", "sheet")
 LAYOUT = ("images", "val_data", "val_images", *READING)
+STORED = ("features", "match", "cache", "skip_bad")
+ENCODERS = (
+    "siglip-base, siglip-pooled, dinov2-small, resnet50, resnet18, vgg19, detr, patches, "
+    "hf://OWNER/NAME, a folder of weights, MODULE.attribute, or imported:NAME."
+)
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 models = click.option(
@@ -22,6 +27,13 @@ models = click.option(
 )
 encoder_folder = click.option(
     "--encoder", metavar="FOLDER", help="A local copy of the weights of the model's encoder."
+)
+imports = click.option(
+    "--import",
+    "imports",
+    multiple=True,
+    metavar="MODULE",
+    help="Import your own module, or .py file, for its cell or encoder. It may be repeated.",
 )
 cache = click.option(
     "--cache",
@@ -77,6 +89,11 @@ def imported(command: Callable[..., Any]) -> Callable[..., Any]:
     command = click.option("--match", type=click.Choice(["name", "id"]), help=text)(command)
     text = "A file or folder of region features, in place of photos. It may be repeated."
     return click.option("--features", type=PATH, multiple=True, help=text)(command)
+
+
+def split(default: str) -> Callable[..., Any]:
+    text = "train, val (or dev), test or all."
+    return click.option("--split", default=default, show_default=True, help=text)
 
 
 def output(flag: str, text: str) -> Callable[..., Any]:

@@ -37,11 +37,23 @@ def extract(
         skip_bad: Leave out missing and unreadable photos. Otherwise they are an error, raised
             after all the others are stored.
     """
-    store = FeatureStore(cache, encoder.identity)
     if isinstance(encoder, ImportedEncoder):
-        return _join(data, store, encoder.match, skip_bad)
+        return _join(data, FeatureStore(cache, encoder.identity), encoder.match, skip_bad)
     problems: dict[Path, PhotoError] = {}
-    keys = _feature_keys(data, problems)
+    return completed(data, _feature_keys(data, problems), encoder, cache, skip_bad, problems)
+
+
+def completed(
+    data: Dataset,
+    known: Mapping[Path, str],
+    encoder: Encoder,
+    cache: PathLike | None,
+    skip_bad: bool,
+    unread: Mapping[Path, PhotoError] | None = None,
+) -> FeatureSet:
+    """As `extract`, for photos whose keys are `known`, or that are `unread`."""
+    store, problems = FeatureStore(cache, encoder.identity), dict(unread or {})
+    keys = {example.path: known[example.path] for example in data if example.path in known}
     missing = {key: path for path, key in keys.items() if key not in store}
     if missing:
         log.info("Extracting %d photos with %s into %s", len(missing), store.encoder, store.folder)

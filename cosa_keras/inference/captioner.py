@@ -16,6 +16,7 @@ from cosa_keras.encoders.regions import Regions, padded
 from cosa_keras.errors import CosaError
 from cosa_keras.features.feature_set import FeatureSet
 from cosa_keras.files import PathLike
+from cosa_keras.inference.likelihood import Likelihood, Losses
 from cosa_keras.inference.methods import Method, Sampling, Searching
 from cosa_keras.inference.results import Caption, Explanation, Photos, names_of
 from cosa_keras.layers.numerics import LOG_ZERO
@@ -59,6 +60,7 @@ class Captioner:
         changes = {name: value for name, value in given.items() if value is not None}
         self.decoding = replace(self.model.decoding, **changes)
         self._searching = cache(partial(Searching, self.model, self.decoding))
+        self._likelihood = Likelihood(self.model)
         self._sampling = cache(partial(Sampling, self.model, self.decoding))
 
     def caption(self, photos: Photos) -> list[Caption]:
@@ -86,6 +88,13 @@ class Captioner:
                 captions += [x for (x,) in self._run(search, names, *features.read(examples))]
                 bar.update(len(examples))
         return captions
+
+    def losses(self, features: FeatureSet) -> Losses:
+        """Of the references of an extracted data set. Its `mean` is the loss of a word, in nats."""
+        self.model.encoder.require(features.store.encoder, features.store.folder)
+        if not all(example.captions for example in features.data) or not features:
+            raise CosaError("`losses` needs photos, each with a caption.")
+        return self._likelihood(features)
 
     def explain(self, photo: PathLike) -> Explanation:
         """The photo's caption, with the attention behind each word."""

@@ -1,11 +1,13 @@
 """Captioning one split."""
 
 import logging
+from dataclasses import replace
 
-from cosa_keras.annotations.dataset import Dataset, Example
+from cosa_keras.annotations.dataset import Dataset
 from cosa_keras.annotations.result_files import write_results
 from cosa_keras.errors import CosaError
 from cosa_keras.features.extraction import extract
+from cosa_keras.features.feature_set import FeatureSet
 from cosa_keras.files import PathLike
 from cosa_keras.inference.captioner import Captioner
 from cosa_keras.outputs import Output
@@ -20,8 +22,8 @@ def write_captions(
     *,
     cache: PathLike | None = None,
     skip_bad: bool = False,
-) -> list[tuple[Example, str]]:
-    """Write the COCO result file. Returns the photos that can be scored, with their captions."""
+) -> tuple[FeatureSet, list[str]]:
+    """Write the COCO result file. Returns the photos that can be scored, and their captions."""
     features = extract(data, captioner.encoder, cache=cache, skip_bad=skip_bad)
     captions = [result.caption for result in captioner.caption_features(features)]
     write_results(results, features.data, captions)
@@ -34,4 +36,5 @@ def write_captions(
             "The split has one photo with references, and scoring needs two or more. "
             "Choose another --split, or add photos."
         )
-    return pairs
+    scorable = replace(features, data=Dataset(tuple(example for example, _ in pairs)))
+    return scorable, [caption for _, caption in pairs]

@@ -1,12 +1,14 @@
 """METEOR and SPICE, by pycocoevalcap in a process that can be stopped with its Java."""
 
 import json
+import logging
 import os
 import shutil
 import signal
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -19,6 +21,24 @@ _SHOWN_LINES = 8
 def require_java(name: str) -> None:
     if not shutil.which("java"):
         raise CosaError(f"{name} needs Java, and there is no `java` on the PATH.")
+
+
+log = logging.getLogger(__name__)
+
+
+def with_java_scores(
+    scored: Scored, names: Iterable[str], timeout: float
+) -> tuple[dict[str, float], list[dict[str, float]]]:
+    """Our scores and these, overall and of each image. One that fails is logged and left out."""
+    scores, each = scored.overall(), scored.each()
+    for name in names:
+        try:
+            scores[name], values = java_score(name, scored, timeout)
+        except CosaError as error:
+            log.warning("%s", error)
+            continue
+        each = [row | {name: value} for row, value in zip(each, values, strict=True)]
+    return scores, each
 
 
 def java_score(name: str, scored: Scored, timeout: float) -> tuple[float, list[float]]:

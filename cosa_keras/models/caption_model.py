@@ -7,6 +7,7 @@ from typing import Any
 import keras
 from keras import ops
 
+from cosa_keras.cells.catalogue import cell_named
 from cosa_keras.cells.cell import Cell, Readout, Tensors, standardise
 from cosa_keras.decoding.search import Decoding, Stepper
 from cosa_keras.decoding.word_table import WordTable
@@ -228,6 +229,10 @@ class CaptionModel(ReplicatedModel, Decoder):
         tensors = keras.tree.map_structure(ops.convert_to_tensor, batch)
         return unroll(self.cell, tensors, self.cell.observe)
 
+    def log_probs(self, batch: Tensors) -> Tensor:
+        drop = keras.backend.backend() == "tensorflow"
+        return unroll(self.cell, batch, lambda _, w: {"x": w.log_prob}, drop_finished=drop)["x"]
+
     def copy(self, precision: str | None = None) -> "CaptionModel":
         """The same weights with no optimizer, under another dtype policy if one is named."""
         config = self.get_config()
@@ -252,7 +257,10 @@ class CaptionModel(ReplicatedModel, Decoder):
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> "CaptionModel":
         check_format("The model", config.get("format"), FORMAT_VERSION)
-        return cls._from_parts(keras.saving.deserialize_keras_object(config["cell"]), config)
+        cell, own = config["cell"], {}
+        if keras.saving.get_registered_object(name := cell["registered_name"]) is None:
+            own[name] = cell_named(f"{cell['module']}.{cell['class_name']}")
+        return cls._from_parts(keras.saving.deserialize_keras_object(cell, own), config)
 
     @classmethod
     def _from_parts(cls, cell: Cell, config: dict[str, Any]) -> "CaptionModel":

@@ -24,6 +24,10 @@ class Decoder:
         """`Cell.observe` along one caption of each image: [images, length, ...], 0 at padding."""
         raise NotImplementedError
 
+    def log_probs(self, batch: Tensors) -> Tensor:
+        """Of each word of a batch's captions: [captions, length], 0 at padding."""
+        raise NotImplementedError
+
     def search(
         self, features: Tensor, mask: Tensor, decoding: Decoding | None = None, count: int = 1
     ) -> Found:

@@ -63,6 +63,10 @@ class Ensemble(Decoder):
         shared = [name for name in each[0] if all(name in seen for seen in each)]
         return {name: sum(seen[name] for seen in each) / len(each) for name in shared}
 
+    def log_probs(self, batch: Tensors) -> Tensor:
+        each = ops.stack([member.log_probs(batch) for member in self.members])
+        return ops.logsumexp(each - math.log(len(self.members)), axis=0)
+
     def stepper(self, features: Tensor, mask: Tensor, copies: int = 1) -> Stepper:
         parts = [member.stepper(features, mask, copies) for member in self.members]
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import keras
 
-from cosa_keras.cells.catalogue import CELLS
+from cosa_keras.cells.catalogue import cell_named
 from cosa_keras.decoding.search import Decoding
 from cosa_keras.encoders.identity import EncoderIdentity
 from cosa_keras.hardware import fast_precision
@@ -27,7 +27,10 @@ def build_model(
     keras.utils.set_random_seed(recipe.seed)
     precision = fast_precision() if recipe.precision == "auto" else recipe.precision
     settings = dict(recipe.cell)
-    cell = CELLS[settings.pop("type")](len(vocabulary), **settings, dtype=precision)
+    kind = cell_named(settings.pop("type"))
+    # A subclass may fix an argument of its parent's, and then can't be given it again.
+    given = {key: x for key, x in settings.items() if x != kind.arguments()[key].default}
+    cell = kind(len(vocabulary), **given, dtype=precision)
     decoding = Decoding(recipe.beam, recipe.max_length, recipe.length_penalty)
     return CaptionModel(cell, vocabulary, encoder, decoding, recipe.seed, provenance)
 

@@ -1,7 +1,7 @@
 """One model's stages of `fit`, into a run folder."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing
 from copy import deepcopy
 from dataclasses import dataclass
@@ -44,6 +44,7 @@ class Fitting:
     plan: Plan
     features: FeatureSet
     encoder: Encoder
+    callbacks: Sequence[keras.callbacks.Callback] = ()
 
     def __post_init__(self) -> None:
         self.run, self.recipe, begun = self.plan.run, self.plan.recipe, self.plan.begun
@@ -63,7 +64,7 @@ class Fitting:
         before = progress.epoch
         if not progress.self_critical:
             self._fit(recipe.epochs)
-        if progress.epochs_by_stage[1] < recipe.self_critical.epochs:
+        if progress.epochs_by_stage[1] < recipe.self_critical.epochs and not self._stopped:
             if not progress.self_critical:
                 self._enter_self_critical()
             self._fit(progress.self_critical_from + recipe.self_critical.epochs)
@@ -121,9 +122,11 @@ class Fitting:
         self.progress.best_epoch, self.progress.best_score = self.progress.epoch, None
         if len(self.validation) >= 2:
             with averaged(self.model):
-                score = Validation(self._captioner, self.validation).scores()[SCORE]
-            log.info("%s: validation CIDEr-D %.1f", when, score)
-            self.progress.best_score = score
+                logs = Validation(self._captioner, self.validation).scores()
+            log.info(
+                "%s: validation CIDEr-D %.1f and loss %.3f", when, logs[SCORE], logs["val_loss"]
+            )
+            self.progress.best_score = logs[SCORE]
         self._save_state()
         self._save_model()
 
@@ -181,7 +184,7 @@ class Fitting:
             callbacks = [EpochProgress(self.progress, until), *self._keepers(until, stack)]
             if self.progress.step:  # `fit` takes equal epochs only.
                 self._fit_epochs(self.progress.epoch + 1, callbacks)
-            if self.progress.epoch < until:
+            if self.progress.epoch < until and not self._stopped:
                 self._fit_epochs(until, callbacks)
 
     def _fit_epochs(self, until: int, callbacks: list[keras.callbacks.Callback]) -> None:
@@ -191,7 +194,7 @@ class Fitting:
             initial_epoch=epochs.start,
             epochs=epochs.stop,
             steps_per_epoch=self.steps - done,
-            callbacks=[*callbacks, KeepTrained()],
+            callbacks=[*callbacks, *self.callbacks, KeepTrained()],
             shuffle=False,
             verbose=0,
         )
@@ -217,6 +220,11 @@ class Fitting:
 
     def _count_epoch(self, epoch: int, logs: Any) -> None:
         self.progress.history.append(logs)
+
+    @property
+    def _stopped(self) -> bool:
+        """By one of the user's callbacks."""
+        return bool(getattr(self.model, "stop_training", False))
 
     @cached_property
     def _captioner(self) -> Captioner:

@@ -10,7 +10,7 @@ from cosa_keras.cells.catalogue import type_of
 from cosa_keras.errors import CosaError, first_few
 from cosa_keras.models.caption_model import CaptionModel
 from cosa_keras.models.weights import named_weights
-from cosa_keras.training.recipes.loading import resolved
+from cosa_keras.training.recipes.loading import cell_keys, granted
 from cosa_keras.training.recipes.reading import Request, overlaid
 from cosa_keras.training.recipes.schema import Settings, flatten
 
@@ -24,12 +24,12 @@ def settings_of(model: CaptionModel) -> Settings:
     """The keys of a recipe that would make a model like this one."""
     encoder, config = model.encoder, model.cell.get_config()
     here = encoder.folder and Path(encoder.folder).is_dir()
-    names = [x for x in model.cell.arguments() if x in config and x != "vocabulary_size"]
+    names = [name for name in cell_keys(type(model.cell)) if name in config]
     return flatten(
         {
             "encoder": encoder.folder if here else encoder.name,
             **({"grid": encoder.grid} if encoder.grid else {}),
-            "cell": {"type": type_of(model.cell), **{name: config[name] for name in names}},
+            "cell": {"type": type_of(type(model.cell)), **{name: config[name] for name in names}},
             **asdict(model.decoding),
         }
     )
@@ -45,7 +45,7 @@ def inherited(request: Request, settings: Settings, of_model: Settings) -> Setti
         others = {key: x for key, x in settings.items() if not key.startswith("cell.")}
         brought = {k: x for k, x in of_model.items() if k.startswith("cell.") or k in _SEARCH}
         settings = overlaid(others, brought, request.said)
-    cell = resolved(overlaid(settings, request.changes), request.name).cell
+    cell = granted(request, settings).cell
     fixed = ("encoder", "grid", *(f"cell.{name}" for name in _SIZES if name in cell))
     return overlaid(settings, {key: of_model[key] for key in fixed if key in of_model})
 
@@ -60,7 +60,11 @@ def check_origin(origin: CaptionModel, model: CaptionModel) -> None:
         )
     old, new = settings_of(origin), settings_of(model)
     changed = first_few(
-        [f"{k} is {old[k]}, not {new[k]}" for k in old if k != "encoder" and old[k] != new[k]],
+        [
+            f"{k} is {old[k]}, not {new.get(k)}"
+            for k in old
+            if k != "encoder" and old[k] != new.get(k)
+        ],
         9,
         "; ",
     )

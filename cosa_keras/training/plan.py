@@ -1,7 +1,7 @@
 """From the arguments of `train` to one value that says what is to be done. Nothing is written."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -17,8 +17,8 @@ from cosa_keras.presets import BUNDLED_MODEL, BUNDLED_NAME, model_file
 from cosa_keras.text.tokenizer import Tokenizer
 from cosa_keras.text.vocabulary import Vocabulary
 from cosa_keras.training.origin import inherited, settings_of
-from cosa_keras.training.recipes.loading import resolved
-from cosa_keras.training.recipes.reading import Request, overlaid, read_request
+from cosa_keras.training.recipes.loading import granted, teacher_recipe
+from cosa_keras.training.recipes.reading import Request
 from cosa_keras.training.recipes.schema import Recipe, flatten
 from cosa_keras.training.runs.folder import RunFolder
 from cosa_keras.training.runs.record import Asked, Record, library_versions
@@ -51,12 +51,27 @@ class Plan:
         name = f"{self.asked.start} (weights {weights_digest(self.origin)})"
         return self.origin.provenance.passed_on(name)
 
+    @property
+    def stored_vocabulary(self) -> Vocabulary | None:
+        return Vocabulary.from_config(self._config["vocabulary"]) if self._config else None
+
+    def changing(self, **settings: Any) -> "Plan":
+        return replace(self, recipe=self.recipe.model_copy(update=settings))
+
+    def of_teacher(self) -> "Plan":
+        run = RunFolder(self.run.teacher, self.run.writes)
+        plan = Plan(run, teacher_recipe(self.recipe), Asked(), Begun.found_in(run))
+        if plan.begun:
+            plan.begun.check_recipe(plan.recipe)
+        run.check(plan.recipe)
+        return plan
+
     def vocabulary(self, captions: Sequence[str]) -> Vocabulary:
         """The run's own words, or those for these training captions."""
         if not captions:
             raise CosaError("The data has no training photos with captions.")
-        if config := self._config:
-            return Vocabulary.from_config(config["vocabulary"])
+        if stored := self.stored_vocabulary:
+            return stored
         # What is left of a begun run is of version 1, whose words must be found as it found them.
         tokenizer, recipe = Tokenizer(plain_i=self.begun is None), self.recipe
         if self.origin is None:
@@ -95,10 +110,8 @@ class Plan:
         return self.begun.config if self.begun else None
 
 
-def make_plan(
-    recipe: str, changes: Sequence[str] | Mapping[str, Any], start: PathLike | None, run: RunFolder
-) -> Plan:
-    request, begun = read_request(recipe, changes), Begun.found_in(run)
+def make_plan(request: Request, start: PathLike | None, run: RunFolder) -> Plan:
+    begun = Begun.found_in(run)
     file = None if start is None else model_file(start)
     if begun is None:
         origin = None if start is None else load_model(start)
@@ -109,12 +122,12 @@ def make_plan(
         origin, settings = _origin_to_resume(begun, file), begun.settings_for(request)
         if begun.is_tuned:
             settings = inherited(request, settings, flatten(begun.recipe.model_dump()))
-    settled = resolved(overlaid(settings, request.changes), recipe)
+    settled = granted(request, settings)
     if begun is not None:
         begun.check_recipe(settled)
     elif settled.fine_tune and origin is None:
         raise CosaError(
-            f"The recipe {recipe} teaches a trained model. Name one, as in --from bundled. "
+            f"The recipe {request.name} teaches a trained model. Name one, as in --from bundled. "
             "To start from nothing, train `cosa`."
         )
     teacher = None if settled.teacher is None else model_file(settled.teacher)

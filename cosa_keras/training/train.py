@@ -1,103 +1,96 @@
-"""From a plan and a data set to a trained model."""
+"""`train`: read the data, settle the run, check both, extract, and fit."""
 
 import logging
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from cosa_keras.annotations.dataset import Dataset
-from cosa_keras.encoders.encoder import Encoder
+from cosa_keras.annotations.loading import Loaded, load
+from cosa_keras.backend import start_tensorflow
+from cosa_keras.encoders.identity import IMPORTED
 from cosa_keras.errors import CosaError
-from cosa_keras.features.extraction import extract
-from cosa_keras.features.feature_set import FeatureSet
+from cosa_keras.features.importers.storing import imported_store
+from cosa_keras.features.screening import screen
 from cosa_keras.files import PathLike
-from cosa_keras.hardware import fast_precision
-from cosa_keras.models.caption_model import CaptionModel
-from cosa_keras.models.loading import load_model
-from cosa_keras.text.vocabulary import Vocabulary
-from cosa_keras.training.building import build_model
-from cosa_keras.training.distribution import Team
-from cosa_keras.training.fitting import Fitting
-from cosa_keras.training.origin import check_origin
-from cosa_keras.training.plan import Plan
-from cosa_keras.training.recipes.loading import teacher_recipe
-from cosa_keras.training.runs.folder import RunFolder
-from cosa_keras.training.runs.record import Asked
-from cosa_keras.training.runs.resuming import Begun
+from cosa_keras.training.recipes.reading import read_request
+
+if TYPE_CHECKING:
+    import keras
+
+    from cosa_keras.encoders.encoder import Encoder
 
 log = logging.getLogger(__name__)
 
 
 def train(
-    team: Team,
-    plan: Plan,
-    data: Dataset,
-    encoder: Encoder,
+    recipe: PathLike,
+    data: "PathLike | Dataset",
+    out: PathLike,
     *,
+    settings: Mapping[str, Any] | Sequence[str] = (),
+    start: PathLike | None = None,
+    encoder: "PathLike | Encoder | None" = None,
+    callbacks: "Sequence[keras.callbacks.Callback]" = (),
+    imports: Sequence[str] = (),
+    features: PathLike | Sequence[PathLike] = (),
+    match: str | None = None,
     cache: PathLike | None = None,
     skip_bad: bool = False,
-) -> None:
-    """Extract what is missing, and train or resume."""
-    if held_out := len(data.split("test")):
-        log.info("%d photos are held out for `cosa evaluate`, as the test split.", held_out)
-    data = Dataset(tuple(example for example in data.split("train", "val") if example.captions))
-    recipe, origin = plan.recipe, plan.origin
-    with team.working():
-        # Before extraction, so that a wrong setting is found before time is spent.
-        model = _model_for(team, plan, plan.vocabulary(data.split("train").captions), encoder)
-        if origin is not None:
-            check_origin(origin, model)
-            if new := len(model.vocabulary) - len(origin.vocabulary):
-                log.info("New words in these captions, which the model gains: %d.", new)
-        with team.strategy.scope():
-            teacher = None if recipe.teacher is None else load_model(recipe.teacher)
-            model.compile(teacher=teacher)
-        lacks_teacher = teacher is None and model.cell.needs_teacher and bool(recipe.epochs)
-        teaching = _teacher_plan(plan) if lacks_teacher and not plan.begun else None
-        with plan.run.locked():
-            _check_unmoved(plan)
-            features = extract(data, encoder, cache=cache, skip_bad=skip_bad)
-            team.agree(str(len(features)), "their readable photos")
-            team.agree(str(teaching is None), "what the run folder holds")
-            if teaching is not None:
-                _train_teacher(team, teaching, model.vocabulary, features, encoder)
-            if lacks_teacher:
-                team.agree(str(plan.run.teacher.exists()), "what the run folder holds")
-                with team.strategy.scope():
-                    teacher = load_model(plan.run.teacher)
-            Fitting(team, model, plan, features, encoder).finish(teacher)
+    **layout: Any,
+) -> Path:
+    """Train a recipe into a run folder, or resume the run there. Returns the best model's file.
 
+    Args:
+        recipe: A bundled name such as `cosa`, or a YAML file.
+        data: What `load_data` takes, or what it gives.
+        out: The run folder.
+        settings: Changes to the recipe, as `{"epochs": 2, "cell.type": Mine}` or `["epochs=2"]`.
+        start: A model to start from, as `--from`.
+        encoder: In place of the recipe's: what `load_encoder` takes, or an `Encoder`.
+        callbacks: For `fit`, in both stages. They come last, so an epoch's logs have `val_loss`
+            and `val_CIDEr-D`. One that stops training ends this call; the next one resumes.
+        imports: Modules to import first, as `--import`.
+        features, match: As for `import_features`, in place of photos.
+        cache, skip_bad: As for `extract`.
+        **layout: Those of `load_data`.
+    """
+    request = read_request(os.fspath(recipe), settings)
+    if not isinstance(data, Dataset):
+        loaded = load(data, cache=cache, **layout)
+    elif layout:
+        raise CosaError(f"{', '.join(layout)} say how to read a file, and `data` is read already.")
+    else:
+        loaded = Loaded(data, [], [], [])
+    start_tensorflow(imports)
+    from cosa_keras.encoders.encoder import Encoder, ImportedEncoder
+    from cosa_keras.features.extraction import encoder_of
+    from cosa_keras.training.distribution import Team
+    from cosa_keras.training.job import Job
+    from cosa_keras.training.plan import make_plan
+    from cosa_keras.training.runs.folder import RunFolder
 
-def _check_unmoved(plan: Plan) -> None:
-    """The plan was made before the folder was locked."""
-    now = plan.run.progress()
-    if now != plan.begun.progress if plan.begun else now.started:
-        raise CosaError(f"Another process has just trained in {plan.run.path}. Try again.")
-
-
-def _teacher_plan(student: Plan) -> Plan:
-    run = RunFolder(student.run.teacher, student.run.writes)
-    plan = Plan(run, teacher_recipe(student.recipe), Asked(), Begun.found_in(run))
-    if plan.begun:
-        plan.begun.check_recipe(plan.recipe)
-    run.check(plan.recipe)
-    return plan
-
-
-def _train_teacher(
-    team: Team, plan: Plan, vocabulary: Vocabulary, features: FeatureSet, encoder: Encoder
-) -> None:
-    log.info("No `teacher` was given, so one is trained first, in %s.", plan.run.path)
-    if plan.begun and plan.begun.config:
-        vocabulary = plan.vocabulary(features.data.captions)
-    with plan.run.locked():
-        Fitting(team, _model_for(team, plan, vocabulary, encoder), plan, features, encoder).finish()
-    log.info("The teacher is ready. Training the student.")
-
-
-def _model_for(team: Team, plan: Plan, vocabulary: Vocabulary, encoder: Encoder) -> CaptionModel:
-    # Workers make their weights together, and would hang or abort on unequal shapes.
-    recipe = plan.recipe
-    precision = fast_precision() if recipe.precision == "auto" else recipe.precision
-    team.agree(precision, "their precision, which --set precision=... settles")
-    settings = recipe.model_dump_json(exclude={"encoder", "teacher", "precision"})
-    team.agree(f"{settings} {encoder.identity} {vocabulary.words}", "their recipe or words")
-    with team.strategy.scope():
-        return build_model(recipe, vocabulary, encoder.identity, plan.provenance)
+    team = Team()
+    if encoder is not None:
+        name = encoder.name if isinstance(encoder, Encoder) else os.fspath(encoder)
+        request = request.changing(encoder=name)
+    plan = make_plan(request, start, RunFolder(Path(out), team.is_chief))
+    name, like = plan.recipe.encoder, plan.encoder
+    files = [features] if isinstance(features, str | os.PathLike) else features
+    given = name if encoder or name.startswith(IMPORTED) else None
+    store = imported_store(list(map(Path, files)), given, cache, like=like, skip_bad=skip_bad)
+    match = encoder.match if isinstance(encoder, ImportedEncoder) else match
+    inspection = screen(loaded, store, match, cache, skip_bad)
+    inspection.report()
+    if isinstance(encoder, Encoder):
+        source = encoder.with_default_grid(plan.recipe.grid)
+    else:
+        source = encoder_of(store, match, name, plan.recipe.grid, like)
+    if store is not None:
+        plan = plan.changing(encoder=store.encoder.name)
+    elif isinstance(encoder, Encoder):
+        plan = plan.changing(grid=source.identity.grid or plan.recipe.grid)
+    job = Job(team, plan, inspection.usable, inspection.keys, source)
+    job.run(callbacks, cache=cache, skip_bad=skip_bad)
+    return plan.run.model

@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 
 
 def imported_store(
-    paths: Sequence[Path],
+    features: Sequence[Path],
     name: str | None,
     cache: PathLike | None,
     *,
@@ -32,8 +32,8 @@ def imported_store(
     skip_bad: bool = False,
 ) -> FeatureStore | None:
     """The store that a command's --features and --encoder mean, or None if they mean photos."""
-    if paths:
-        return import_files(paths, name, cache, like=like, skip_bad=skip_bad)
+    if features:
+        return import_files(features, name, cache, like=like, skip_bad=skip_bad)
     name = name or (like.name if like else "")
     if not name.startswith(IMPORTED):
         return None

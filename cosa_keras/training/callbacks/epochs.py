@@ -65,7 +65,7 @@ class EpochProgress(keras.callbacks.Callback):
 
 
 class Validation(keras.callbacks.Callback):
-    """Adds the validation photos' scores to the logs."""
+    """Adds the validation photos' scores and loss to the logs."""
 
     def __init__(self, captioner: Captioner, features: FeatureSet) -> None:
         super().__init__()
@@ -78,7 +78,8 @@ class Validation(keras.callbacks.Callback):
     def scores(self) -> dict[str, float]:
         captions = [result.caption for result in self.captioner.caption_features(self.features)]
         scores = score(captions, [example.captions for example in self.features.data])
-        return {f"val_{name}": scores[name] for name in ("CIDEr-D", "BLEU-4", "ROUGE-L")}
+        logs = {f"val_{name}": scores[name] for name in ("CIDEr-D", "BLEU-4", "ROUGE-L")}
+        return logs | {"val_loss": self.captioner.losses(self.features).mean}
 
 
 class Checkpoint(keras.callbacks.Callback):
@@ -123,7 +124,9 @@ class Checkpoint(keras.callbacks.Callback):
             progress.best_epoch, progress.best_score = epoch + 1, latest
             self.save_model()
         self.save_state()
-        scored = "" if latest is None else f", validation CIDEr-D {latest:.1f}"
+        scored = ""
+        if latest is not None:
+            scored = f", validation CIDEr-D {latest:.1f} and loss {logs['val_loss']:.3f}"
         if "reward" in logs:
             scored = f", reward {logs['reward']:.1f}{scored}"
         kept = ", kept" if progress.best_epoch == epoch + 1 else ""

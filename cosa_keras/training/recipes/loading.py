@@ -1,13 +1,15 @@
-"""From settings to a checked recipe."""
+"""From settings to a checked recipe, whose `cell` has the keys of that cell's constructor."""
 
 from collections.abc import Sequence
+from inspect import Parameter
 from typing import Any
 
 from pydantic import create_model
 
-from cosa_keras.cells.catalogue import CELLS, teacher_settings
+from cosa_keras.cells.catalogue import cell_named, teacher_settings, type_of
+from cosa_keras.cells.cell import Cell
 from cosa_keras.errors import CosaError, check_format
-from cosa_keras.training.recipes.reading import nested, overlaid, read_request
+from cosa_keras.training.recipes.reading import Request, nested, overlaid, read_request
 from cosa_keras.training.recipes.schema import (
     FORMAT_VERSION,
     Recipe,
@@ -17,11 +19,23 @@ from cosa_keras.training.recipes.schema import (
     validated,
 )
 
+_GIVEN_ELSEWHERE = ("vocabulary_size", "name", "dtype", "trainable")
+_WRITABLE = (type(None), bool, int, float, str, list, tuple, dict)
+
 
 def load_recipe(name: str, changes: Sequence[str] = ()) -> Recipe:
     """A bundled recipe or a YAML file, with `key=value` changes."""
     request = read_request(name, changes)
-    return resolved(overlaid(request.settings, request.changes), name)
+    return granted(request, request.settings)
+
+
+def granted(request: Request, settings: Settings) -> Recipe:
+    """The request's changes over `settings`. Another cell drops the old one's keys."""
+    flat, said = overlaid(settings, request.changes), request.said
+    if "cell.type" in said:
+        taken = {f"cell.{name}" for name in cell_keys(_kind(flat, request.name))} | said.keys()
+        flat = {key: x for key, x in flat.items() if key in taken or not key.startswith("cell.")}
+    return resolved(flat, request.name)
 
 
 def teacher_recipe(student: Recipe) -> Recipe:
@@ -32,25 +46,38 @@ def teacher_recipe(student: Recipe) -> Recipe:
 
 def resolved(flat: Settings, name: str) -> Recipe:
     """These settings, checked, with the defaults of all others. `name` is for messages."""
-    settings = nested(flat)
-    check_format(f"The recipe {name}", settings.get("format", FORMAT_VERSION), FORMAT_VERSION)
-    cell = settings.get("cell", {})
-    kind = cell.get("type", "cosa") if isinstance(cell, dict) else None
-    if not isinstance(kind, str) or kind not in CELLS:
-        raise CosaError(
-            f"Recipe {name}: `cell.type` must be one of {', '.join(CELLS)}. Received: {cell!r}."
-        )
-    schema = create_model("Recipe", __base__=Section, **_fields(kind))
-    return Recipe(**validated(schema, {**settings, "cell": cell}, name).model_dump())
+    check_format(f"The recipe {name}", flat.get("format", FORMAT_VERSION), FORMAT_VERSION)
+    kind = _kind(flat, name)
+    settings = nested(overlaid({"cell.type": None}, flat) | {"cell.type": type_of(kind)})
+    keys: dict[str, Any] = {key: _field(x) for key, x in cell_keys(kind).items()}
+    cell = create_model("Cell", __base__=Section, __module__=kind.__module__, type=str, **keys)
+    schema = create_model("Recipe", __base__=Recipe, cell=cell)
+    return Recipe(**validated(schema, settings, name).model_dump())
 
 
-def _fields(kind: str) -> dict[str, Any]:
-    """The recipe's fields, with those of `cell` taken from that cell's constructor."""
-    arguments: dict[str, Any] = {
-        name: (argument.annotation, argument.default)
-        for name, argument in CELLS[kind].arguments().items()
-        if name != "vocabulary_size"
+def cell_keys(kind: type[Cell]) -> dict[str, Parameter]:
+    """The constructor's arguments that YAML can give."""
+    return {
+        name: argument
+        for name, argument in kind.arguments().items()
+        if name not in _GIVEN_ELSEWHERE
+        and (argument.default is Parameter.empty or isinstance(argument.default, _WRITABLE))
     }
-    cell = create_model("Cell", __base__=Section, type=(str, kind), **arguments)
-    fields = {name: (field.annotation, field) for name, field in Recipe.model_fields.items()}
-    return {**fields, "cell": (cell, cell())}
+
+
+def _kind(flat: Settings, name: str) -> type[Cell]:
+    kind = flat.get("cell.type", "cosa")
+    try:
+        return kind if isinstance(kind, type) and issubclass(kind, Cell) else cell_named(str(kind))
+    except CosaError as error:
+        raise CosaError(f"Recipe {name}: {error}") from None
+
+
+def _field(argument: Parameter) -> tuple[Any, Any]:
+    """With no annotation, the default says what kind of value it takes."""
+    default = ... if argument.default is Parameter.empty else argument.default
+    if argument.annotation is not Parameter.empty:
+        return argument.annotation, default
+    if default is None or default is ...:
+        return Any, default
+    return int | float if type(default) is int else type(default), default

@@ -1,7 +1,7 @@
 """YAML files and `--set` options to settings, with a note of who said what. It needs no Keras."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -41,6 +41,9 @@ class Request:
     def get(self, key: str, default: Any = None) -> Any:
         return (self.settings | self.changes).get(key, default)
 
+    def changing(self, **changes: Any) -> "Request":
+        return replace(self, changes=overlaid(self.changes, changes))
+
     def partly(self, *keys: str) -> Recipe:
         """A recipe of these keys alone, checked. Its `cell` would need Keras."""
         given = {key: x for key in keys if (x := self.get(key)) is not None}
@@ -62,6 +65,7 @@ def read_request(name: str, changes: Sequence[str] | Mapping[str, Any] = ()) -> 
         settings = overlaid(settings, more)
         own = own - more.keys() if source else own | more.keys()
         bundled += [source] if source else []
+    changes = [changes] if isinstance(changes, str) else changes
     given = [changes] if isinstance(changes, Mapping) else map(_parse_change, changes)
     return Request(name, settings, frozenset(own), tuple(bundled), overlaid(*map(flatten, given)))
 

@@ -1,7 +1,7 @@
 """What a training run can be told."""
 
 import difflib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import (
@@ -107,9 +107,19 @@ def validated(schema: type[Schema], settings: Settings, name: str) -> Schema:
         problem = error.errors()[0]
     key = ".".join(map(str, problem["loc"]))
     if problem["type"] == "extra_forbidden":
-        hint = _nearest(key, flatten(schema().model_dump()))
+        hint = _nearest(key, _keys(schema))
         raise CosaError(f"Recipe {name}: there is no key `{key}`. {hint}")
+    if problem["type"] == "missing":
+        raise CosaError(f"Recipe {name}: `{key}` has no default. Give it, as in --set {key}=...")
     raise CosaError(f"Recipe {name}: `{key}`: {problem['msg']}. Received: {problem['input']!r}.")
+
+
+def _keys(schema: type[BaseModel], prefix: str = "") -> Iterator[str]:
+    for name, field in schema.model_fields.items():
+        if isinstance(field.annotation, type) and issubclass(field.annotation, BaseModel):
+            yield from _keys(field.annotation, f"{prefix}{name}.")
+        else:
+            yield prefix + name
 
 
 def _nearest(wrong: str, keys: Iterable[str]) -> str:

@@ -11,7 +11,7 @@ from cosa_keras.features.feature_set import FeatureSet
 from cosa_keras.models.caption_model import CaptionModel
 from cosa_keras.models.loading import load_model
 from cosa_keras.models.weights import weights_digest
-from cosa_keras.training.recipes.loading import load_recipe, resolved
+from cosa_keras.training.recipes.loading import granted, load_recipe, resolved
 from cosa_keras.training.recipes.reading import Request, overlaid
 from cosa_keras.training.recipes.schema import Recipe, Settings, flatten
 from cosa_keras.training.runs import version_1
@@ -111,7 +111,7 @@ class Begun:
         """Version 1 did not note its recipe's name. Take any that makes the same kind of model."""
         if request.get("fine_tune"):
             return True
-        named = resolved(overlaid(request.settings, request.changes), request.name).cell
+        named = granted(request, request.settings).cell
         kind = [key for key, x in self.recipe.cell.items() if key == "type" or isinstance(x, bool)]
         return all(named.get(key) == self.recipe.cell[key] for key in kind)
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from cosa_keras.cli import options
-from cosa_keras.cli.backend import load_captioner
+from cosa_keras.cli.models import load_captioner
 from cosa_keras.errors import CosaError
 from cosa_keras.terminal import columns
 
@@ -35,6 +35,7 @@ _PHOTOS_A_PRINT = 32
 @click.option("--temperature", type=float, help="For drawing; 1 by default, and lower is safer.")
 @click.option("--seed", type=click.IntRange(0), help="For drawing; 0 by default.")
 @options.as_json
+@options.imports
 @options.encoder_folder
 def caption(photos: tuple[Path, ...], server: str | None, as_json: bool, **more: Any) -> None:
     """Caption photos, or folders of them: a line each, with the path, a tab and the caption."""
@@ -70,6 +71,7 @@ def _by_model(
     samples: int | None,
     temperature: float | None,
     seed: int | None,
+    imports: Sequence[str],
     encoder: str | None,
     **decoding: Any,
 ) -> Method:
@@ -79,7 +81,7 @@ def _by_model(
             "--samples, --temperature and --seed draw captions, while --n-best, --beam and "
             "--length-penalty search for them. Choose one way."
         )
-    captioner = load_captioner(models, encoder, {}, **decoding)
+    captioner = load_captioner(models, imports, encoder, **decoding)
     if n_best and not decoding["beam"] and n_best > captioner.decoding.beam:
         captioner = type(captioner)(
             captioner.model, captioner.encoder, **decoding | {"beam": n_best}

@@ -1,7 +1,6 @@
-"""`cosa check`, and the same checks for `cosa train`."""
+"""`cosa check`."""
 
 import json
-import logging
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,20 +8,15 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from cosa_keras.annotations.problems import Problem, summarised
+from cosa_keras.annotations.problems import Problem
 from cosa_keras.cli import options
 from cosa_keras.errors import CosaError
 from cosa_keras.terminal import columns, printable
 
 if TYPE_CHECKING:
-    from cosa_keras.annotations.checking import Inspection
-    from cosa_keras.annotations.dataset import Dataset
     from cosa_keras.annotations.loading import Loaded
-    from cosa_keras.features.store import FeatureStore
 
 _SHOWN_OF_A_KIND = 20
-
-log = logging.getLogger(__name__)
 
 
 @click.command(context_settings={"show_default": True})
@@ -57,6 +51,7 @@ def check(
     from cosa_keras.annotations.loading import load
     from cosa_keras.annotations.statistics import Counting, describe
     from cosa_keras.features.importers.storing import imported_store
+    from cosa_keras.features.screening import screen
     from cosa_keras.training.recipes.reading import read_request
 
     if as_json and listing:
@@ -76,7 +71,7 @@ def check(
         for example in loaded.data:
             click.echo("".join(f"{columns(example.name, x)}\n" for x in example.captions), nl=False)
     store = imported_store(features, encoder, cache, skip_bad=True)
-    inspection = _inspect(loaded, store, match, cache, skip_bad)
+    inspection = screen(loaded, store, match, cache, skip_bad)
     if store is None:
         inspection.folders()
     report = {
@@ -89,57 +84,7 @@ def check(
         click.echo(json.dumps(report | _verdict(inspection.problems)))
     else:
         click.echo(_as_text(report, loaded, inspection.problems), err=listing)
-    _stop_if_fatal(inspection.problems)
-
-
-def checked(
-    loaded: "Loaded",
-    store: "FeatureStore | None",
-    match: str | None,
-    cache: Path | None,
-    skip_bad: bool,
-) -> "Dataset":
-    """What can be trained on. Problems are logged, or raised if they are fatal."""
-    for taken in loaded.columns:
-        log.info("%s", taken)
-    inspection = _inspect(loaded, store, match, cache, skip_bad)
-    for line in summarised(x for x in inspection.problems if not x.fatal and x.kind != "unlisted"):
-        log.warning("%s", line)
-    _stop_if_fatal(inspection.problems)
-    return inspection.usable
-
-
-def _inspect(
-    loaded: "Loaded",
-    store: "FeatureStore | None",
-    match: str | None,
-    cache: Path | None,
-    skip_bad: bool,
-) -> "Inspection":
-    from cosa_keras.annotations.checking import Inspection
-    from cosa_keras.features.matching import match_features
-    from cosa_keras.features.store import stored_keys
-
-    inspection = Inspection(loaded, skip_bad)
-    if store is None:
-        inspection.photos(stored_keys(cache))
-    else:
-        inspection.features(match_features(loaded.data, store, match), store.encoder.name)
-    inspection.amount()
-    return inspection
-
-
-def _stop_if_fatal(problems: Sequence[Problem]) -> None:
-    fatal = [problem for problem in problems if problem.fatal]
-    if not fatal:
-        return
-    kinds = {problem.kind for problem in fatal}
-    lines = summarised(fatal)
-    if {"missing_photo", "too_little"} <= kinds:
-        lines.append("If the photos are in another folder, name it with --images.")
-    elif "too_little" not in kinds:
-        lines.append("Add or mend them, or pass --skip-bad.")
-    raise CosaError("\n".join(lines))
+    inspection.stop_if_fatal()
 
 
 def _verdict(problems: Sequence[Problem]) -> dict[str, Any]:

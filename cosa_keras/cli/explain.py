@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from cosa_keras.cli import options
-from cosa_keras.cli.backend import load_captioner
+from cosa_keras.cli.models import load_captioner
 from cosa_keras.terminal import printable
 
 log = logging.getLogger(__name__)
@@ -19,6 +19,7 @@ log = logging.getLogger(__name__)
 @click.option("--out", type=options.PATH, required=True, help="A .png, or an .html page.")
 @click.option("--font", type=options.PATH, help="A TrueType file, for other scripts in a PNG.")
 @options.decoding
+@options.imports
 @options.encoder_folder
 @options.imported
 @options.cache
@@ -27,6 +28,7 @@ def explain(
     models: tuple[Path, ...],
     out: Path,
     font: Path | None,
+    imports: tuple[str, ...],
     encoder: str | None,
     features: tuple[Path, ...],
     match: str | None,
@@ -37,8 +39,8 @@ def explain(
     from cosa_keras.reports.explanation import destination, save_explanation
 
     destination(out, photo)
-    stored = {"paths": features, "match": match, "cache": cache}
-    captioner = load_captioner(models, encoder, stored, **decoding)
+    stored = {"features": features, "match": match, "cache": cache}
+    captioner = load_captioner(models, imports, encoder, stored, **decoding)
     from cosa_keras.annotations.dataset import Dataset, Example
     from cosa_keras.features.extraction import extract
 

@@ -1,0 +1,58 @@
+"""Starting TensorFlow, and then the user's own modules."""
+
+import importlib
+import os
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+
+from cosa_keras.errors import CosaError
+
+
+def pool_memory() -> None:
+    """Have TensorFlow reuse large buffers. Otherwise the kernel maps and clears each one anew."""
+    os.environ.setdefault("TF_CPU_ALLOCATOR_USE_BFC", "true")
+
+
+def start_tensorflow(imports: Iterable[str] = ()) -> None:
+    """`imports` are the user's modules, by name or by file. They may import Keras themselves."""
+    if "keras" not in sys.modules:
+        os.environ["KERAS_BACKEND"] = "tensorflow"
+        pool_memory()
+        _import_quietly()
+    for module in imports:
+        _import_own(module)
+
+
+def _import_quietly() -> None:
+    """Without its start-up notices, unless TF_CPP_MIN_LOG_LEVEL=0 asks for them."""
+    if os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3") == "0":
+        return
+    # Some notices are written straight to the descriptor, before the level is read.
+    stderr = os.dup(2)
+    try:
+        with open(os.devnull, "w") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+            import keras  # noqa: F401
+    finally:
+        os.dup2(stderr, 2)
+        os.close(stderr)
+
+
+def _import_own(given: str) -> None:
+    file = Path(given if given.endswith(".py") else f"{given}.py").absolute()
+    name = file.stem if given.endswith(".py") else given
+    if str(file.parent) not in sys.path:  # Last, so that its other files hide no library.
+        sys.path.append(str(file.parent))
+    importlib.invalidate_caches()
+    missing = f"--import {given}: there is no such module, in the current folder or installed."
+    if not all(part and "/" not in part for part in name.split(".")):
+        raise CosaError(missing)
+    try:
+        found = getattr(importlib.import_module(name), "__file__", None)
+    except ModuleNotFoundError as error:
+        if not f"{name}.".startswith(f"{error.name}."):  # One that the module itself imports.
+            raise
+        raise CosaError(missing) from None
+    if file.is_file() and not (found and file.samefile(found)):
+        raise CosaError(f"--import {given}: another module is called `{name}`. Rename {file.name}.")

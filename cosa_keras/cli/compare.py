@@ -1,0 +1,95 @@
+"""`cosa compare`."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from cosa_keras.cli import options
+from cosa_keras.cli.models import load_captioner
+from cosa_keras.errors import CosaError
+from cosa_keras.presets import model_file
+
+if TYPE_CHECKING:
+    from cosa_keras.annotations.dataset import Dataset
+
+
+@click.command(context_settings={"show_default": True})
+@click.argument("systems", metavar="SYSTEM...", nargs=-1, required=True, type=options.PATH)
+@click.option(
+    "--references", "--data", type=options.PATH, required=True, help="As for `cosa score`."
+)
+@options.split("val")
+@click.option("--level", type=click.FloatRange(0.5, 0.999), default=0.95, help="Of the intervals.")
+@click.option("--draws", type=click.IntRange(100, 10**6), default=2000, help="Resamplings.")
+@click.option("--seed", type=click.IntRange(0), default=0, help="Of the resampling.")
+@click.option("--markdown", is_flag=True, help="Print Markdown.")
+@options.as_json
+@options.imports
+@options.encoder_folder
+@options.data_layout
+@options.imported
+@options.cache
+@options.skip_bad
+def compare(
+    systems: tuple[Path, ...],
+    references: Path,
+    split: str,
+    level: float,
+    draws: int,
+    seed: int,
+    markdown: bool,
+    as_json: bool,
+    **more: Any,
+) -> None:
+    """Score systems with confidence intervals, and test each against the first.
+
+    SYSTEM is a result file, or a model as for `cosa evaluate`. A model's captions of --split are
+    made if they are missing, or are of other weights or photos.
+    """
+    from cosa_keras.annotations.loading import load_data
+    from cosa_keras.annotations.result_files import read_alike, read_references
+    from cosa_keras.inference.predictions import photos_to_caption
+    from cosa_keras.metrics import comparison
+    from cosa_keras.metrics.scores import Scored
+    from cosa_keras.metrics.significance import Resampling
+
+    if markdown and as_json:
+        raise CosaError("Choose --markdown or --json, not both.")
+    layout, stored = options.taken(more, options.LAYOUT), options.taken(more, options.STORED)
+    if models := [x for x in systems if model_file(x).suffix == ".keras"]:
+        photos = photos_to_caption(load_data(references, cache=stored["cache"], **layout), split)
+        files = {model: _predictions(model, split, photos, stored, **more) for model in models}
+        results = read_alike([files.get(system, system) for system in systems])
+        truth = {str(x.id): x.captions for x in photos if x.captions and str(x.id) in results[0]}
+    else:
+        results, reading = read_alike(systems), options.taken(layout, options.READING)
+        records = read_references(references, results[0], **reading)
+        truth = {str(record.id): tuple(record.captions) for record in records}
+    ids = sorted(truth)
+    scored = [
+        (click.format_filename(name), Scored([said[i] for i in ids], [truth[i] for i in ids]))
+        for name, said in zip(systems, results, strict=True)
+    ]
+    found = comparison.compare(scored, Resampling(draws, level, seed))
+    click.echo(json.dumps(found) if as_json else comparison.as_table(found, markdown))
+
+
+def _predictions(
+    model: Path,
+    split: str,
+    photos: "Dataset",
+    stored: dict[str, Any],
+    imports: tuple[str, ...],
+    encoder: str | None,
+) -> Path:
+    from cosa_keras.inference.predictions import still_holds, usual_predictions
+
+    out = usual_predictions([model], split, photos)
+    if not still_holds(out, model, photos):
+        captioner = load_captioner([model], imports, encoder, stored)
+        from cosa_keras.inference.evaluation import write_captions
+
+        write_captions(captioner, photos, out, cache=stored["cache"], skip_bad=stored["skip_bad"])
+    return out.path

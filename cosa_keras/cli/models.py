@@ -1,0 +1,36 @@
+"""From the flags that name a model to a `Captioner`."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from cosa_keras.backend import start_tensorflow
+from cosa_keras.presets import BUNDLED_CARD, BUNDLED_NAME
+
+if TYPE_CHECKING:
+    from cosa_keras import Captioner
+
+log = logging.getLogger(__name__)
+
+
+def load_captioner(
+    models: Sequence[Path],
+    imports: Sequence[str],
+    encoder: str | None = None,
+    stored: dict[str, Any] | None = None,
+    **decoding: Any,
+) -> "Captioner":
+    """Several models are an ensemble. `stored` has the flags that find imported features."""
+    if not models:
+        log.info("Loading the bundled model. Its limits and terms are in %s", BUNDLED_CARD)
+    start_tensorflow(imports)
+    from cosa_keras import Captioner, Ensemble, load_model
+    from cosa_keras.features.extraction import encoder_of
+    from cosa_keras.features.importers.storing import imported_store
+
+    model = Ensemble(models) if len(models) > 1 else load_model(*models or [Path(BUNDLED_NAME)])
+    flags, like = dict(stored or {}), model.encoder
+    match = flags.pop("match", None)
+    store = imported_store(name=encoder, like=like, **flags) if stored else None
+    return Captioner(model, encoder_of(store, match, encoder, like.grid, like), **decoding)
