@@ -33,7 +33,7 @@ def check_folder(root: Path) -> None:
     if (root / "saved_model.pb").exists():
         raise CosaError(f"{root} is a version of an export. Name the folder that holds it.")
     for path in _numbered(root):
-        if not (path / "saved_model.pb").exists():
+        if not (path / "saved_model.pb").exists() and (not path.is_dir() or any(path.iterdir())):
             raise CosaError(
                 f"{path} is not an export, but a server would take it for one. "
                 "Choose another folder."
