@@ -21,7 +21,7 @@ import filelock
 
 from cosa_keras.errors import CosaError
 
-_RECEIPTS = ".cosa"
+RECEIPTS = ".cosa"
 _SCRATCH = re.compile(r"\.partial-[0-9a-f]{32}(\.\w+)?")
 _LOCK = ".lock"
 
@@ -33,7 +33,7 @@ class Output:
     Attributes:
         path: Where the user wants it.
         writer: The command, as in `cosa evaluate`. Only that command may write it again.
-        note: A word that stands for what the file is made from, if anyone is to ask later.
+        note: A line that stands for what the file is made from, if anyone is to ask later.
     """
 
     path: Path
@@ -44,12 +44,11 @@ class Output:
     def has_receipt(self) -> bool:
         return self._receipt.is_file()
 
-    @property
-    def is_current(self) -> bool:
-        """Whether the file is there, unchanged, and was written with this `note`."""
+    def kept_note(self) -> str | None:
+        """The note of the file that is there, if it is as this writer last wrote it."""
         writer, note, hashes = self._receipted()
-        same = (writer, note) == (self.writer, self.note) and self._target.is_file()
-        return same and [file_hash(self._target)] == hashes[-1:]
+        ours = writer == self.writer and self._target.is_file()
+        return note if ours and [file_hash(self._target)] == hashes[-1:] else None
 
     def check(self, inputs: Iterable[Path] = ()) -> None:
         """Refuse a path that holds anything else, or one of the command's `inputs`."""
@@ -101,7 +100,7 @@ class Output:
     def _receipt(self) -> Path:
         # Not the output's own name, which a search for photos or models would find.
         name = hashlib.sha256(os.fsencode(self._target.name)).hexdigest()[:32]
-        return self._target.parent / _RECEIPTS / name
+        return self._target.parent / RECEIPTS / name
 
     def _receipted(self) -> tuple[str, str, list[str]]:
         lines = self._receipt.read_text(errors="replace").splitlines() if self.has_receipt else []

@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 from pathlib import Path
@@ -13,6 +14,14 @@ pool_memory()
 @pytest.fixture(scope="session", autouse=True)
 def _own_feature_cache(tmp_path_factory):
     os.environ["COSA_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _short_collections():
+    """Tracing makes the collector run often, and each run would walk all earlier graphs."""
+    yield
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")

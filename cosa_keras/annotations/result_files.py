@@ -50,16 +50,14 @@ def read_results(path: Path) -> dict[str, str]:
     return {image_id: bare.get(caption, caption) for image_id, caption in captions.items()}
 
 
-def read_alike(files: Sequence[Path]) -> list[dict[str, str]]:
-    """Result files that are to be compared."""
-    results = [read_results(file) for file in files]
-    for file, captions in zip(files, results, strict=True):
-        if odd := sorted(captions.keys() ^ results[0].keys()):
+def check_alike(files: Sequence[Path], ids: Sequence[Iterable[str]]) -> None:
+    """Systems that are to be compared, and the images of each."""
+    for file, own in zip(files, ids, strict=True):
+        if odd := sorted(set(own) ^ set(ids[0])):
             raise CosaError(
                 f"{files[0]} and {file} must caption the same images. "
                 f"Only one of them has these ids: {first_few(odd)}."
             )
-    return results
 
 
 def read_references(data: Path, image_ids: Iterable[str], **options: Any) -> list[Record]:

@@ -40,8 +40,11 @@ def cell_named(name: str) -> type[Cell]:
         return found
     # A script's cell is `__main__`'s, until that script is imported under its own name.
     alike = [x for x in _subclasses(Cell) if x.__name__ == attribute]
-    if alike := [x for x in alike if module in (x.__module__, "__main__")]:
-        return alike[-1]
+    homes = {x.__module__: x for x in alike if module in (x.__module__, "__main__")}
+    if len(homes) > 1:
+        raise CosaError(f"The cell {name} could be that of {' or '.join(homes)}. Import only one.")
+    if homes:
+        return homes.popitem()[1]
     if module in sys.modules and module != "__main__":
         raise CosaError(f"{name} is not a subclass of cosa_keras.cells.Cell.")
     flag = "MODULE" if module == "__main__" else module

@@ -28,6 +28,7 @@ _SHOWN_OF_A_KIND = 20
 @click.option("--min-count", type=click.IntRange(1), help="Short for --set min_count=...")
 @click.option("--max-length", type=click.IntRange(2), help="Short for --set max_length=...")
 @click.option("--encoder", metavar="imported:NAME", help="Check these features, and no photos.")
+@click.option("--import", multiple=True, expose_value=False, help="Ignored: no cell is made.")
 @options.data_layout
 @options.imported
 @options.cache
@@ -59,7 +60,7 @@ def check(
     short = {"min_count": min_count, "max_length": max_length}
     changes += tuple(f"{key}={x}" for key, x in short.items() if x)
     names = [recipe] if recipe else ["fine-tune", "cosa"]
-    recipes = {name: read_request(name, changes).partly(*short) for name in names}
+    recipes = {name: read_request(name, changes).without_cell() for name in names}
     ways = [Counting(name, x.min_count, x.max_length) for name, x in recipes.items()]
     try:
         loaded = load(data, cache=cache, **layout)

@@ -49,7 +49,7 @@ def compare(
     made if they are missing, or are of other weights or photos.
     """
     from cosa_keras.annotations.loading import load_data
-    from cosa_keras.annotations.result_files import read_alike, read_references
+    from cosa_keras.annotations.result_files import check_alike, read_references, read_results
     from cosa_keras.inference.predictions import photos_to_caption
     from cosa_keras.metrics import comparison
     from cosa_keras.metrics.scores import Scored
@@ -60,11 +60,18 @@ def compare(
     layout, stored = options.taken(more, options.LAYOUT), options.taken(more, options.STORED)
     if models := [x for x in systems if model_file(x).suffix == ".keras"]:
         photos = photos_to_caption(load_data(references, cache=stored["cache"], **layout), split)
-        files = {model: _predictions(model, split, photos, stored, **more) for model in models}
-        results = read_alike([files.get(system, system) for system in systems])
+        results = [
+            _captions_of(x, split, photos, systems, stored, **more)
+            if x in models
+            else read_results(x)
+            for x in systems
+        ]
+        unscored = {str(x.id) for x in photos if not x.captions}
+        check_alike(systems, [said.keys() - unscored for said in results])
         truth = {str(x.id): x.captions for x in photos if x.captions and str(x.id) in results[0]}
     else:
-        results, reading = read_alike(systems), options.taken(layout, options.READING)
+        check_alike(systems, results := list(map(read_results, systems)))
+        reading = options.taken(layout, options.READING)
         records = read_references(references, results[0], **reading)
         truth = {str(record.id): tuple(record.captions) for record in records}
     ids = sorted(truth)
@@ -76,20 +83,28 @@ def compare(
     click.echo(json.dumps(found) if as_json else comparison.as_table(found, markdown))
 
 
-def _predictions(
+def _captions_of(
     model: Path,
     split: str,
     photos: "Dataset",
+    inputs: tuple[Path, ...],
     stored: dict[str, Any],
     imports: tuple[str, ...],
     encoder: str | None,
-) -> Path:
-    from cosa_keras.inference.predictions import still_holds, usual_predictions
+) -> dict[str, str]:
+    from cosa_keras.annotations.result_files import read_results
+    from cosa_keras.inference.predictions import is_free_or_stale, usual_predictions
 
-    out = usual_predictions([model], split, photos)
-    if not still_holds(out, model, photos):
-        captioner = load_captioner([model], imports, encoder, stored)
-        from cosa_keras.inference.evaluation import write_captions
+    usual = usual_predictions([model], split, photos)
+    if usual.kept_note() == usual.note:
+        return read_results(usual.path)
+    out = usual if is_free_or_stale(usual, inputs) else None
+    captioner = load_captioner([model], imports, encoder, stored)
+    from cosa_keras.inference.evaluation import caption_split
 
-        write_captions(captioner, photos, out, cache=stored["cache"], skip_bad=stored["skip_bad"])
-    return out.path
+    found = caption_split(
+        captioner, photos, out, cache=stored["cache"], skip_bad=stored["skip_bad"]
+    )
+    return {
+        str(example.id): caption for example, caption in zip(found[0].data, found[1], strict=True)
+    }

@@ -53,15 +53,15 @@ def evaluate(
         raise CosaError(f"--report takes the name of an .html file. Received: {report.path}.")
     if report and not photos.captions:
         raise CosaError(f"The split '{split}' has no references, so there is nothing to --report.")
-    results = out or usual_predictions(models, split, photos)
+    results = out or usual_predictions(models, split, photos, **decoding)
     # Under its usual name, a file with no receipt may yet prove equal to what is written.
     known = [results] if out or results.has_receipt else []
     check_outputs(filter(None, [*known, report, more["per_image"]]), [data])
     captioner = load_captioner(models, imports, encoder, stored, **decoding)
-    from cosa_keras.inference.evaluation import write_captions
+    from cosa_keras.inference.evaluation import caption_split
     from cosa_keras.reports.evaluation import write_report
 
-    features, captions = write_captions(
+    features, captions = caption_split(
         captioner, photos, results, cache=stored["cache"], skip_bad=stored["skip_bad"]
     )
     if captions:

@@ -15,19 +15,20 @@ from cosa_keras.outputs import Output
 log = logging.getLogger(__name__)
 
 
-def write_captions(
+def caption_split(
     captioner: Captioner,
     data: Dataset,
-    results: Output,
+    results: Output | None,
     *,
     cache: PathLike | None = None,
     skip_bad: bool = False,
 ) -> tuple[FeatureSet, list[str]]:
-    """Write the COCO result file. Returns the photos that can be scored, and their captions."""
+    """Write any COCO result file. Returns the photos that can be scored, and their captions."""
     features = extract(data, captioner.encoder, cache=cache, skip_bad=skip_bad)
     captions = [result.caption for result in captioner.caption_features(features)]
-    write_results(results, features.data, captions)
-    log.info("Wrote %d captions to %s", len(captions), results.path)
+    if results is not None:
+        write_results(results, features.data, captions)
+        log.info("Wrote %d captions to %s", len(captions), results.path)
     pairs = [(e, c) for e, c in zip(features.data, captions, strict=True) if e.captions]
     if len(pairs) < len(captions):
         log.warning("%d photos have no references and are not scored.", len(captions) - len(pairs))

@@ -66,7 +66,7 @@ def check_cell(kind: type[Cell], **arguments: Any) -> None:
 def _check_training(name: str, model: CaptionModel, batch: Tensors) -> None:
     teacher = _scrambled(SATCell(len(_WORDS), 4)) if model.cell.needs_teacher else None
     model.compile(keras.optimizers.Adam(0.01), teacher=teacher)
-    before = {key: np.array(weight) for key, weight in named_weights(model).items()}
+    before = {key: np.asarray(weight).copy() for key, weight in named_weights(model).items()}
     with _rule(name, "draw only from `seed` in training, through `drop` or `random_seed`"):
         first = _log_probs(model, batch, training=True)
         model.steps_taken.assign(0)

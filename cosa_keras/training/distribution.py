@@ -23,7 +23,13 @@ class Team:
     def __init__(self) -> None:
         self.workers = _count_workers()
         if self.workers > 1:
-            self.strategy = tf.distribute.MultiWorkerMirroredStrategy()
+            try:
+                self.strategy = tf.distribute.MultiWorkerMirroredStrategy()
+            except RuntimeError as error:
+                raise CosaError(
+                    "Workers can connect only before any other TensorFlow work. Call `train` "
+                    "first, and give it your own modules as `imports`."
+                ) from error
         elif len(devices := _local_devices()) > 1:
             self.strategy = tf.distribute.MirroredStrategy(devices)
         else:
@@ -40,14 +46,21 @@ class Team:
         """Wait for every worker, and refuse to go on unless they all bring the same `text`."""
         if self.workers == 1:
             return
-        digest = tf.constant(list(hashlib.sha256(text.encode()).digest()), tf.int64)
-        each = self.strategy.experimental_distribute_values_from_function(lambda _: digest[None])
-        everyone = self.strategy.gather(each, axis=0)
-        if not tf.reduce_all(everyone == digest):
+        digest = list(hashlib.sha256(text.encode()).digest())
+        if not tf.reduce_all(self._of_everyone(digest) == digest):
             raise CosaError(
                 f"The workers differ in {what}. Give them all the same command, the same data, "
                 "and an --out folder that they share."
             )
+
+    def anyone(self, wish: bool) -> bool:
+        """Wait for every worker, and tell whether one of them has the `wish`."""
+        return bool(tf.reduce_max(self._of_everyone([int(wish)]))) if self.workers > 1 else wish
+
+    def _of_everyone(self, numbers: list[int]) -> tf.Tensor:
+        own = tf.constant([numbers], tf.int64)
+        each = self.strategy.experimental_distribute_values_from_function(lambda _: own)
+        return self.strategy.gather(each, axis=0)
 
     @contextmanager
     def working(self) -> Iterator[None]:

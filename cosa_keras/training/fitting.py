@@ -23,6 +23,7 @@ from cosa_keras.training.callbacks.averaging import KeepTrained, averaged
 from cosa_keras.training.callbacks.board import opened_board
 from cosa_keras.training.callbacks.epochs import SCORE, Checkpoint, EpochProgress, Validation
 from cosa_keras.training.callbacks.interrupts import deferred_interrupts
+from cosa_keras.training.callbacks.stopping import MidEpochStop, Stopping
 from cosa_keras.training.callbacks.watching import AttentionLog, Curves, Trace
 from cosa_keras.training.distribution import Team
 from cosa_keras.training.origin import take_weights
@@ -68,13 +69,15 @@ class Fitting:
             if not progress.self_critical:
                 self._enter_self_critical()
             self._fit(progress.self_critical_from + recipe.self_critical.epochs)
-        if progress.epoch == before:
+        if run.writes and not run.model.exists():
+            if self.plan.origin is None and not progress.started:
+                log.warning("The model that is saved is untrained.")
+            self._save_model()
+        if self._stopped:
+            log.info("A callback stopped the run. The same call resumes it.")
+        elif progress.epoch == before:
             key = "self_critical.epochs" if progress.self_critical else "epochs"
             log.info("Nothing to train: %d epochs are done. --set %s=N goes on.", before, key)
-            if run.writes and not run.model.exists():
-                if self.plan.origin is None and not progress.started:
-                    log.warning("The model that is saved is untrained.")
-                self._save_model()
         elif run.writes and progress.best_score is not None:
             source = f"epoch {progress.best_epoch}" if progress.best_epoch else "--from"
             log.info("The best model is that of %s, at CIDEr-D %.1f.", source, progress.best_score)
@@ -189,15 +192,23 @@ class Fitting:
 
     def _fit_epochs(self, until: int, callbacks: list[keras.callbacks.Callback]) -> None:
         epochs, done = range(self.progress.epoch, until), self.progress.step
-        self.model.fit(
-            batches(self.training, self.model, self.recipe.batch_size, epochs=epochs, skip=done),
-            initial_epoch=epochs.start,
-            epochs=epochs.stop,
-            steps_per_epoch=self.steps - done,
-            callbacks=[*callbacks, *self.callbacks, KeepTrained()],
-            shuffle=False,
-            verbose=0,
-        )
+        theirs = [*self.callbacks, Stopping(self.team)] if self.callbacks else []
+        try:
+            self.model.fit(
+                batches(
+                    self.training, self.model, self.recipe.batch_size, epochs=epochs, skip=done
+                ),
+                initial_epoch=epochs.start,
+                epochs=epochs.stop,
+                steps_per_epoch=self.steps - done,
+                callbacks=[*callbacks, *theirs, KeepTrained()],
+                shuffle=False,
+                verbose=0,
+            )
+        except MidEpochStop:
+            self._save_state()
+            for callback in self.callbacks:
+                callback.on_train_end({})
 
     def _keepers(self, until: int, stack: ExitStack) -> Iterator[keras.callbacks.Callback]:
         """The callbacks that score, log and save, in that order."""

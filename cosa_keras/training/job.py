@@ -50,10 +50,11 @@ class Job:
                 check_origin(plan.origin, model)
                 if new := len(model.vocabulary) - len(plan.origin.vocabulary):
                     log.info("New words in these captions, which the model gains: %d.", new)
+            named = plan.recipe.teacher if plan.has_first_stage else None
             with team.strategy.scope():
-                teacher = None if plan.recipe.teacher is None else load_model(plan.recipe.teacher)
+                teacher = None if named is None else load_model(named)
                 model.compile(teacher=teacher)
-            lacks_teacher = teacher is None and model.cell.needs_teacher and plan.recipe.epochs
+            lacks_teacher = teacher is None and model.cell.needs_teacher and plan.has_first_stage
             # Once the student has begun, its teacher stays as it is.
             teaching = plan.of_teacher() if lacks_teacher and not plan.begun else None
             with plan.run.locked():

@@ -21,6 +21,7 @@ from cosa_keras.training.recipes.loading import granted, teacher_recipe
 from cosa_keras.training.recipes.reading import Request
 from cosa_keras.training.recipes.schema import Recipe, flatten
 from cosa_keras.training.runs.folder import RunFolder
+from cosa_keras.training.runs.progress import Progress
 from cosa_keras.training.runs.record import Asked, Record, library_versions
 from cosa_keras.training.runs.resuming import Begun, inputs_of
 
@@ -50,6 +51,12 @@ class Plan:
             return Provenance()
         name = f"{self.asked.start} (weights {weights_digest(self.origin)})"
         return self.origin.provenance.passed_on(name)
+
+    @property
+    def has_first_stage(self) -> bool:
+        """Whether any cross-entropy training is left, which alone needs a teacher."""
+        progress = self.begun.progress if self.begun else Progress()
+        return not progress.self_critical and progress.epoch < self.recipe.epochs
 
     @property
     def stored_vocabulary(self) -> Vocabulary | None:

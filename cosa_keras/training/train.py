@@ -63,7 +63,7 @@ def train(
         raise CosaError(f"{', '.join(layout)} say how to read a file, and `data` is read already.")
     else:
         loaded = Loaded(data, [], [], [])
-    start_tensorflow(imports)
+    start_tensorflow()
     from cosa_keras.encoders.encoder import Encoder, ImportedEncoder
     from cosa_keras.features.extraction import encoder_of
     from cosa_keras.training.distribution import Team
@@ -72,6 +72,7 @@ def train(
     from cosa_keras.training.runs.folder import RunFolder
 
     team = Team()
+    start_tensorflow(imports)  # Workers can't connect once a module has made a tensor.
     if encoder is not None:
         name = encoder.name if isinstance(encoder, Encoder) else os.fspath(encoder)
         request = request.changing(encoder=name)
@@ -89,8 +90,6 @@ def train(
         source = encoder_of(store, match, name, plan.recipe.grid, like)
     if store is not None:
         plan = plan.changing(encoder=store.encoder.name)
-    elif isinstance(encoder, Encoder):
-        plan = plan.changing(grid=source.identity.grid or plan.recipe.grid)
     job = Job(team, plan, inspection.usable, inspection.keys, source)
     job.run(callbacks, cache=cache, skip_bad=skip_bad)
     return plan.run.model

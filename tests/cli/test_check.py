@@ -166,4 +166,5 @@ def test_words_are_counted_as_training_will_count_them(scenes, tmp_path):
     assert kept() == {"fine-tune": (1, words[1]), "cosa": (5, words[5])}
     (recipe := tmp_path / "mine.yaml").write_text("extends: cosa\nmin_count: 30")
     assert kept("--recipe", recipe) == {str(recipe): (30, words[30])}
+    assert "Did you mean `min_count`" in cosa("check", scenes, "--set=min_cuont=1", status=2).stderr
     assert kept("--recipe", recipe, "--set", "min_count=5") == {str(recipe): (5, words[5])}

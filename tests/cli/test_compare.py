@@ -124,3 +124,21 @@ main(sys.argv[1:])
     assert (second / "predictions-val.json").read_text() != before
     cosa("compare", first, "--data", scenes, "--split", "test")
     assert (first / "predictions-test.json").is_file()
+
+
+def test_other_captions_of_a_run_are_neither_used_nor_lost(run, scenes, tmp_path):
+    def scores(*systems):
+        shown = cosa("compare", *systems, "--data", scenes, "--json", "--draws", 100).stdout
+        return [system["BLEU-1"]["score"] for system in json.loads(shown)["systems"]]
+
+    copy = shutil.copytree(run, tmp_path / "run")
+    cosa("evaluate", copy, "--data", scenes, "--split", "val", "--max-length", 1)
+    short = (file := copy / "predictions-val.json").read_bytes()
+    (own,) = scores(copy)
+    assert own != scores(file)[0]
+    scramble(load_model(copy)).save(copy / "model.keras")
+    before, after = scores(file, copy)
+    assert before != after
+    shutil.rmtree(copy / ".cosa")
+    assert scores(copy) == [after]
+    assert file.read_bytes() == short

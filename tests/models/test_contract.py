@@ -27,7 +27,7 @@ def every_recipe(*quick):
     return [n if n in quick else pytest.param(n, marks=pytest.mark.full) for n in RECIPES]
 
 
-@pytest.fixture(scope="module", params=every_recipe("cosa", "sat-kvsa"))
+@pytest.fixture(scope="module", params=every_recipe("cosa"))
 def name(request):
     return request.param
 

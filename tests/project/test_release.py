@@ -76,10 +76,10 @@ def _head_first(cell):
     cell.region_embedding = cell.linear(cell.units, "region_embedding", activation="relu")
 
 
-def test_a_run_still_refuses_another_model_or_other_data(expected):
+def test_a_run_still_refuses_another_recipe_or_other_data(expected):
     command, before = expected["runs"]["finished"]["command"], snapshot(Path())
-    other = [*command[:1], "base", *command[2:], *sets("encoder=patches")]
-    assert "cell.hybrid was True" in mistake(*other, "--out", "finished")
+    other = [*command[:1], "cosa", *command[2:], *sets("encoder=patches")]
+    assert "cell.dropout was 0.0 and is now 0.5" in mistake(*other, "--out", "finished")
     assert snapshot(Path()) == before
     annotations = Path("data/dataset.json")
     annotations.write_text(annotations.read_text().replace("red", "pink"))

@@ -248,3 +248,16 @@ def test_shards_share_the_photos_out_and_fill_one_store(scenes, tmp_path, number
 @pytest.mark.parametrize("shard", ["3/2", "0/0", "-1/2", "half"])
 def test_a_wrong_shard_is_named(scenes, shard):
     assert "expected I/N" in mistake("extract", scenes, f"--shard={shard}")
+
+
+@pytest.mark.full
+def test_workers_take_an_own_module_and_stop_together(scenes, tmp_path):
+    (tmp_path / "early.py").write_text("import keras\nkeras.ops.ones(2)")
+    code = f"""
+import sys, keras, cosa_keras
+stop = keras.callbacks.EarlyStopping("val_loss", min_delta=100, patience=1)
+data, out, module = sys.argv[1:]
+cosa_keras.train("demo", data, out, settings={TINY}, callbacks=[stop], imports=[module])
+"""
+    together(tmp_path, *[("-c", code, scenes, tmp_path / "run", tmp_path / "early.py")] * 2)
+    assert len(history(tmp_path / "run")["history"]) == 2

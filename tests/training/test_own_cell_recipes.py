@@ -12,6 +12,7 @@ import pytest
 
 from cosa_keras import CosaError, Vocabulary, check_cell
 from cosa_keras.cells import CoSACell, SATCell
+from cosa_keras.cells.catalogue import cell_named
 from cosa_keras.training.building import build_model
 from cosa_keras.training.recipes.loading import load_recipe
 
@@ -68,6 +69,15 @@ def test_a_recipe_imports_nothing_and_names_the_flag(tmp_path, monkeypatch):
         load_recipe("demo", ["cell.type=loud.Cell"])
     with pytest.raises(CosaError, match="not a subclass"):
         load_recipe("demo", ["cell.type=os.system"])
+
+
+def test_a_scripts_cell_is_found_once_imported_unless_two_could_be_meant():
+    first = type("Twin", (SATCell,), {"__module__": "first"})
+    assert cell_named("__main__.Twin") is first
+    second = type("Twin", (SATCell,), {"__module__": "second"})
+    with pytest.raises(CosaError, match="first or second"):
+        cell_named("__main__.Twin")
+    assert cell_named("second.Twin") is second
 
 
 def test_a_module_that_is_missing_or_hidden_is_named(photos, tmp_path, monkeypatch):

@@ -89,3 +89,11 @@ def test_the_model_that_train_names_exists(copy, scenes, tmp_path):
         train(scenes, tmp_path / "early", "epochs=1", status=128 + signal.SIGTERM)
     named = train(scenes, tmp_path / "early", "epochs=0").stdout.strip()
     assert int(load_model(named).steps_taken.numpy()) == 2
+
+
+@pytest.mark.full
+def test_the_second_stage_needs_no_teacher(scenes, tmp_path):
+    train(scenes, tmp_path, "cell.type=sat-kvsa", "epochs=1")
+    shutil.rmtree(tmp_path / "teacher")
+    train(scenes, tmp_path, "cell.type=sat-kvsa", "epochs=1", "self_critical.epochs=1")
+    assert history(tmp_path)["stage"] == "self_critical"

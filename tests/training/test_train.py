@@ -53,12 +53,15 @@ def test_python_trains_as_the_command_does_and_takes_callbacks(run, scenes, tmp_
     class Watcher(keras.callbacks.Callback):
         def on_epoch_end(self, epoch, logs):
             seen.append(logs["val_loss"])
-            self.model.stop_training = True
+            self.model.stop_training = epoch == 1
+
+        def on_train_batch_end(self, batch, logs):
+            self.model.stop_training = int(self.model.steps_taken.numpy()) == 7
 
     settings = {"cell": {"units": 16}, "min_count": 1, "batch_size": 8, "precision": "float32"}
     settings |= {"epochs": 2, "self_critical.epochs": 1}
     file = cosa_keras.train("demo", scenes, tmp_path, settings=settings, callbacks=[Watcher()])
-    assert (file, len(seen)) == (tmp_path / "model.keras", 1)
+    assert (file, len(seen), history(tmp_path)["step"]) == (tmp_path / "model.keras", 1, 2)
     cosa_keras.train("demo", load_data(scenes), tmp_path, settings=settings, callbacks=[Watcher()])
     np.testing.assert_equal(state(tmp_path), state(run))
     assert seen == [epoch["val_loss"] for epoch in history(run)["history"]]

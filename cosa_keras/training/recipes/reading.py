@@ -44,10 +44,10 @@ class Request:
     def changing(self, **changes: Any) -> "Request":
         return replace(self, changes=overlaid(self.changes, changes))
 
-    def partly(self, *keys: str) -> Recipe:
-        """A recipe of these keys alone, checked. Its `cell` would need Keras."""
-        given = {key: x for key in keys if (x := self.get(key)) is not None}
-        return validated(Recipe, given, self.name)
+    def without_cell(self) -> Recipe:
+        """All other keys, checked. Those of a cell would need Keras."""
+        flat = overlaid(self.settings, self.changes)
+        return validated(Recipe, nested(flat) | {"cell": {}}, self.name)
 
 
 def bundled_names() -> list[str]:

@@ -13,7 +13,7 @@ import yaml
 from cosa_keras.errors import CosaError
 from cosa_keras.files import read_text
 from cosa_keras.models.caption_model import CaptionModel
-from cosa_keras.outputs import Output, check_outputs
+from cosa_keras.outputs import RECEIPTS, Output, check_outputs
 from cosa_keras.training.recipes.loading import load_recipe
 from cosa_keras.training.recipes.schema import Recipe
 from cosa_keras.training.runs import version_1
@@ -72,7 +72,15 @@ class RunFolder:
         for link in filter(Path.is_symlink, files):  # It could lead to another run's file.
             raise CosaError(f"{link} is a link. Put a copy in its place, or choose another --out.")
         own = self._without_receipts()
-        check_outputs((_output(file) for file in files if file not in own), inputs)
+        try:
+            check_outputs((_output(file) for file in files if file not in own), inputs)
+        except CosaError as error:
+            if not is_run or _output(self.state).kept_note() is not None:
+                raise
+            raise CosaError(
+                f"{error} If the whole run was copied over this one, "
+                f"delete its old receipts instead: {self.path / RECEIPTS}."
+            ) from None
 
     @contextmanager
     def locked(self) -> Iterator[None]:

@@ -11,7 +11,7 @@ from cosa_keras.features.feature_set import FeatureSet
 from cosa_keras.models.caption_model import CaptionModel
 from cosa_keras.models.loading import load_model
 from cosa_keras.models.weights import weights_digest
-from cosa_keras.training.recipes.loading import granted, load_recipe, resolved
+from cosa_keras.training.recipes.loading import load_recipe, resolved
 from cosa_keras.training.recipes.reading import Request, overlaid
 from cosa_keras.training.recipes.schema import Recipe, Settings, flatten
 from cosa_keras.training.runs import version_1
@@ -63,9 +63,11 @@ class Begun:
         So a bundled recipe, or a default, may change under a run. Another recipe is taken whole.
         """
         stored, asked = flatten(self.recipe.model_dump()), self.record.asked
-        if not (request.bundled == asked.bundled if asked else self._could_be(request)):
+        if asked is None:
+            return version_1.settings_of(request)
+        if request.bundled != asked.bundled:
             return request.settings
-        said = {*request.own, *(asked.keys if asked else ())}
+        said = {*request.own, *asked.keys}
         kept = {key: value for key, value in stored.items() if key not in said}
         return overlaid(kept, {key: x for key, x in request.settings.items() if key in said})
 
@@ -106,14 +108,6 @@ class Begun:
                 f"{self.run.path} holds a run with other settings or data: "
                 f"{first_few(changes, separator='; ')}. Choose another --out, or undo the change."
             )
-
-    def _could_be(self, request: Request) -> bool:
-        """Version 1 did not note its recipe's name. Take any that makes the same kind of model."""
-        if request.get("fine_tune"):
-            return True
-        named = granted(request, request.settings).cell
-        kind = [key for key, x in self.recipe.cell.items() if key == "type" or isinstance(x, bool)]
-        return all(named.get(key) == self.recipe.cell[key] for key in kind)
 
 
 def inputs_of(

@@ -4,8 +4,11 @@ from collections.abc import Collection
 from pathlib import Path
 
 from cosa_keras.features.feature_set import FeatureSet
+from cosa_keras.files import read_json
 from cosa_keras.models.caption_model import CaptionModel
 from cosa_keras.models.weights import digest, named_weights
+from cosa_keras.training.recipes.reading import Request, overlaid
+from cosa_keras.training.recipes.schema import Settings
 from cosa_keras.training.runs.fingerprint import described, photo_of
 
 # The order in which that version made the parts of a cell, and the parts of those. It is fixed.
@@ -34,6 +37,15 @@ def array_names(names: Collection[str]) -> dict[str, str]:
         "loss_scale": [f"loss_scale/{name}" for name in _LOSS_SCALE],
     }
     return {name: f"{key}_{n}" for key, group in groups.items() for n, name in enumerate(group)}
+
+
+def settings_of(request: Request) -> Settings:
+    """It did not note which settings were the user's, so take the bundled recipes as they were."""
+    then = read_json(Path(__file__).with_suffix(".json"))
+    if not then.keys() >= set(request.bundled):
+        return request.settings
+    own = {key: x for key, x in request.settings.items() if key in request.own}
+    return overlaid(*(then[name] for name in request.bundled), own)
 
 
 def weights_digest(model: CaptionModel) -> str:
