@@ -10,7 +10,7 @@ import pytest
 
 from cosa_keras import CosaError, load_data
 from cosa_keras.annotations.loading import load
-from cosa_keras.cli.checking import checked
+from cosa_keras.features.screening import screen
 
 from commands import cosa, mistake
 from formats import captions_of, photos_in, table, workbook, write
@@ -47,6 +47,12 @@ def two_rows(folder, text, name="c.csv"):
         "sep=,\nOur album,\na.jpg,DOG\nb.jpg,CAT",
         "a.jpg DOG\nb.jpg CAT",
         "a.jpg: DOG\nb.jpg: CAT",
+        "Nr.;Bild;Satz\n1;a.jpg;DOG\n2;b.jpg;CAT",
+        "Bild;Beschreibung des Bildes\na;DOG\nb;CAT",
+        "Name of the photo,What is in it?\na.jpg,DOG\nb.jpg,CAT",
+        "Timestamp,Which one?,Say what you see\n1/2/2024,a.jpg,DOG\n1/3/2024,b.jpg,CAT",
+        "| image | caption |\n|:---|---|\n| a.jpg | DOG |\n| b.jpg | CAT |",
+        "Photo,Caption\na.jpg (https://example.org/1),DOG\nb.jpg (https://example.org/2),CAT",
     ],
 )
 def test_a_table_with_one_reading_is_read(tmp_path, text):
@@ -82,6 +88,53 @@ def test_a_table_with_two_readings_asks_and_the_flag_works(tmp_path, text, flag)
     assert all(word in message for word in flag.split())
     listed = cosa("check", file, "--list", *flag.split()).stdout
     assert listed == "a.jpg\tA dog runs.\nb.jpg\tA cat sleeps.\n"
+
+
+@pytest.mark.parametrize("first", ["cover,Is it a dog?", "cover,Dog says no.", "My old photo,17"])
+def test_a_first_row_that_is_a_little_like_a_header_is_kept(tmp_path, first):
+    second = "A cat sleeps,18" if first.endswith("17") else "back,A cat sleeps"
+    file = write(tmp_path / "c.csv", f"{first}\n{second}")
+    assert len(load_data(file, delimiter=",").captions) == 2
+
+
+@pytest.mark.parametrize(
+    ("column", "who", "what", "speakers"),
+    [
+        ("conversations", "from", "value", ("human", "gpt")),
+        ("messages", "role", "content", ("user", "assistant")),
+    ],
+)
+def test_a_conversation_gives_its_one_reply_once_it_is_named(tmp_path, column, who, what, speakers):
+    rows = [
+        {
+            "image": name,
+            column: [{who: speakers[0], what: "Say more."}, {who: speakers[1], what: x}],
+        }
+        for name, (x,) in EXPECTED.items()
+    ]
+    file = write(tmp_path / "c.json", rows)
+    assert "--caption-column" in mistake("check", file)
+    assert captions_of(load_data(file, caption_columns=column)) == EXPECTED
+    rows[1][column] *= 2
+    assert "one reply" in mistake("check", write(file, rows), "--caption-column", column)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "advice"),
+    [
+        ("c.json", [{"data": {"image": "a.jpg"}, "annotations": [], "drafts": []}], "JSON-MIN"),
+        ("c.xml", '<?xml version="1.0"?>\n<annotations/>', "COCO JSON"),
+    ],
+)
+def test_an_export_that_no_flag_can_read_names_one_that_is_read(tmp_path, name, content, advice):
+    assert advice in mistake("check", write(tmp_path / name, content))
+
+
+@pytest.mark.parametrize("header", ["image,caption,image,caption", "Photo 1,Text 1,Photo 2,Text 2"])
+def test_tables_side_by_side_do_not_share_their_captions(tmp_path, header):
+    file = two_rows(tmp_path, f"{header}\na.jpg,DOG,b.jpg,CAT")
+    assert "--caption-column" in mistake("check", file, "--image-column", "1")
+    assert load_data(file, image_column="1", caption_columns="2").captions == ["A dog runs."]
 
 
 def test_a_prompt_alone_is_never_the_caption(tmp_path):
@@ -143,7 +196,7 @@ def test_check_train_and_load_data_say_what_they_took_and_left(tmp_path, caplog,
     monkeypatch.setattr(logging.getLogger("cosa_keras"), "propagate", True)
     with caplog.at_level(logging.INFO, "cosa_keras"):
         load_data(file)
-        checked(load(file), None, None, None, False)
+        screen(load(file), None, None, None, False).report()
     assert len(said.findall(caplog.text)) == 2
 
 

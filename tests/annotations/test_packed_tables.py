@@ -44,6 +44,33 @@ def test_a_number_is_read_as_the_sheet_shows_it(tmp_path):
     assert [e.name for e in load_data(tmp_path)] == ["007.jpg"]
 
 
+def test_a_merged_cell_counts_in_each_of_its_rows(tmp_path):
+    rows = [
+        ("split", "image", "caption"),
+        (None, None, "(one sentence)"),
+        ("test", "a.jpg", "A dog"),
+        (None, None, "A hound"),
+        (None, "b.jpg", None),
+        (),
+        (None, "c.jpg", "A hen"),
+        (None, None, "A stray remark"),
+    ]
+    book = openpyxl.load_workbook(file := workbook(tmp_path / "c.xlsx", Sheet=rows))
+    for cells in ("A1:A2", "B1:B2", "A3:A6", "B3:B4", "C4:C6"):
+        book.active.merge_cells(cells)
+    book.save(file)
+    assert [(e.name, e.split, *e.captions) for e in load_data(file)] == [
+        ("a.jpg", "test", "A dog", "A hound"),
+        ("b.jpg", "test", "A hound"),
+        ("c.jpg", "train", "A hen"),
+    ]
+
+
+def test_a_formula_that_was_never_worked_out_is_named_as_the_cause(tmp_path):
+    file = workbook(photos_in(tmp_path, EXPECTED) / "c.xlsx", Sheet=[*ROWS, ("a.jpg", "=B2")])
+    assert "B4's have no saved value" in cosa("check", file).stdout
+
+
 def test_several_sheets_ask_unless_they_are_splits(tmp_path):
     file = workbook(photos_in(tmp_path, EXPECTED) / "c.xlsx", Old=ROWS[:2], New=ROWS)
     assert "('Old', 'New'). Name the right one with --sheet" in mistake("check", file)

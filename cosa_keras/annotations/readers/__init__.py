@@ -68,6 +68,8 @@ def _read(file: Path, reading: Reading) -> Iterable[Record]:
     if suffix == ".parquet":
         return read_parquet([file], reading)
     text = read_text(file, reading.encoding)
+    if text.startswith("<?xml"):
+        raise CosaError(f"{file}: XML can't be read. Export the captions as CSV or COCO JSON.")
     if suffix in _JSON and (
         _LIST.match(text) or (suffix == ".json" and not _OBJECT_LINES.match(text))
     ):

@@ -14,6 +14,7 @@ _STRING = r"""(?:"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+')"""
 _ITEMS = rf"\s*+(?:(?:{_STRING}|nan|None|null)\s*+,?\s*+)*+"
 _LIST = re.compile(rf"\[{_ITEMS}\]|\((?=.*,){_ITEMS}\)")
 _OBJECT = re.compile(rf"\[?\s*\{{\s*{_STRING}\s*:")
+_ATTACHMENT = re.compile(r" \(https://\S+\)$")  # What Airtable puts after a file's name.
 _LONGEST_OBJECT = 100 * limits.CAPTION_CHARACTERS
 # Thai, Lao, Burmese, Khmer, kana and Han, where two letters are about a word.
 _WORD = re.compile(
@@ -35,7 +36,7 @@ def as_name(cell: Any) -> str:
     """A cell that names a photo or a split. Hugging Face keeps a photo's name under `path`."""
     if isinstance(cell, (dict, list)):
         cell = cell.get("path") if isinstance(cell, dict) else cell[0] if len(cell) == 1 else ""
-    text = as_text(cell)
+    text = _ATTACHMENT.sub("", as_text(cell))
     if text.endswith(".0") and text[:-2].isdigit():
         return text[:-2]
     return "" if text in MISSING else text
@@ -61,12 +62,21 @@ def _texts(value: Any, depth: int) -> list[str] | None:
         return _texts(value[keys[0]], depth - 1) if len(keys) == 1 else None
     if not isinstance(value, list):
         return [text] if (text := as_text(value)) else []
+    if replies := [x for x in value if isinstance(x, dict) and _is_reply(x)]:
+        reply = replies[0].get("value", replies[0].get("content"))
+        return _texts(reply, depth - 1) if len(replies) == 1 else None
     texts = []
     for item in value:
         if (found := None if isinstance(item, list) else _texts(item, depth - 1)) is None:
             return None
         texts += found
     return texts
+
+
+def _is_reply(turn: dict[Any, Any]) -> bool:
+    """In a conversation, as LLaVA, ShareGPT and chat templates have them."""
+    speaker = turn.get("from", turn.get("role"))
+    return speaker in ("gpt", "assistant") and not turn.keys().isdisjoint(("value", "content"))
 
 
 def _parsed(text: str) -> Any:

@@ -231,6 +231,8 @@ def _captions(
     beside = _unnamed_after(taken[-1], columns) if taken[-1].name else []
     if taken[-1].named(named.SEVERAL) and all(column.prose for column in beside):
         taken += beside
+    if len(taken) > 1 and any(x.photos and x.stem == photo.stem for x in columns):
+        _ask("caption", taken)  # Tables side by side, each with its own photos.
     if others := [x for x in dict.fromkeys(first + rivals + beside) if x not in taken]:
         _ask("caption", taken + others)
     return taken

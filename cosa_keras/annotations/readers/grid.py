@@ -15,6 +15,10 @@ from cosa_keras.photos.files import is_photo_name
 ROWS_ABOVE_HEADER = 50
 ID = re.compile(r"(?=\S*\d)[\w./\\-]+")
 _NUMBERED_NAME = re.compile(r"(?:col|column|field|var|unnamed|x|v)\d+")
+_HEADING_END = re.compile(r"(?i)(?:\?|^(?:\w+\. ?)?(?:n[or]|n[uú]m)\.)\s*$")  # Asked, or `Nr.`
+_PHOTO_HEADING = re.compile(
+    r"(?i)\s*(?:\D* )?(?:image[nm]?|photo|picture|file|foto|bild|datei(?:name)?|fichier|archivo)\s*"
+)
 
 
 def read_grid(
@@ -80,8 +84,10 @@ def _is_names(cells: Sequence[str]) -> bool:
     """Whether a row could be a header, in any language."""
     wordy = sum(count_words(cell) > 2 for cell in cells)
     data = sum(cell.strip().isdigit() or cell.strip().lower() in SPLIT_NAMES for cell in cells)
+    if _PHOTO_HEADING.fullmatch(cells[0][:60]) and not any(map(ID.fullmatch, cells)):
+        wordy = 0
     return not (wordy and 2 * (wordy + data) >= _filled(cells)) and not any(
-        ends_sentence(cell)
+        (ends_sentence(cell) and not _HEADING_END.search(cell))
         or re.match(r"(?i)\s*(?:an?|the) ", cell)
         or (
             not place

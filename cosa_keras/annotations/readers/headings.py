@@ -25,7 +25,9 @@ COMMENT = re.compile(rf"{_IMAGE}?comments?\d*")
 SEVERAL = re.compile(r".*(?:caption|sentence|description|text|reference)s")
 # These hold the captions of some files, and something else in others.
 PERHAPS_TEXT = re.compile(r"(?:prompt|title|headline|answer|response|output|summary)s?")
-ASIDE = re.compile(r"(?:note|remark|question|instruction|prefix|query|input|tag|keyword)s?")
+ASIDE = re.compile(
+    r"(?:note|remark|question|instruction|prefix|query|input|tag|keyword|conversation|message)s?"
+)
 
 LABEL = re.compile(r"(?:label|class)(?:e?s|name|id)?")
 

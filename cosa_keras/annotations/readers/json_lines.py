@@ -27,6 +27,9 @@ def read_json_lines(file: Path, lines: Iterable[str], reading: Reading) -> list[
 
 
 def read_json_list(file: Path, content: list[Any], reading: Reading) -> list[Record]:
+    keys = content[0].keys() if content and isinstance(content[0], dict) else set()
+    if keys >= {"data", "annotations", "drafts"}:
+        raise CosaError(f"{file} is Label Studio's full JSON. Export it as JSON-MIN or CSV.")
     entries = [(f"{file}, [{number}]", entry) for number, entry in enumerate(content)]
     return read_rows(file, *_table(file, entries, reading), reading)
 

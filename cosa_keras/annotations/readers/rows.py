@@ -65,8 +65,9 @@ def records_of(
             cell, heading = cells[place], columns.names[place]
             if (found := texts_in(cell)) is None:
                 raise CosaError(
-                    f"{where}: `{heading or place + 1}` must be text, a list of texts, or an "
-                    f"object with one key such as `text`. Received: {cell!r:.60}."
+                    f"{where}: `{heading or place + 1}` must be text, a list of texts, an object "
+                    "with one key such as `text`, or a conversation with one reply. "
+                    f"Received: {cell!r:.60}."
                 )
             if typed and "\n" in cell and found == [cell.strip()] and "\n" in found[0]:
                 found = _lines(found[0], heading, where, reading)

@@ -1,8 +1,10 @@
 """Excel workbooks."""
 
 import datetime
+import re
 import warnings
 import zipfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -17,11 +19,14 @@ from cosa_keras.errors import CosaError, first_few
 
 WORKBOOKS = (".xlsx", ".xlsm")
 OTHER_SPREADSHEETS = (".xls", ".xlsb", ".ods", ".numbers")
+# openpyxl tells of neither while it streams a sheet's values.
+_MERGED = re.compile(rb'<(?:\w+:)?mergeCell ref="([A-Z]{1,3})(\d+):[A-Z]{1,3}(\d+)"')
+_UNSAVED = re.compile(rb'<c r="(\w+)"(?: s="\d+")?><f>[^<]*+</f>(?:<v ?/>|<v></v>)?</c>')
 
 
 def read_workbook(file: Path, reading: Reading) -> list[Record]:
     """Its one sheet of captions, or all of them if they are named after splits."""
-    sheets = _sheets(file, reading.sheet)
+    sheets = _sheets(file, reading)
     tables = {name: rows for name, rows in sheets.items() if _is_table(rows, reading)} or sheets
     if len(tables) < 2:
         return [
@@ -46,10 +51,11 @@ def _is_table(rows: list[Row], reading: Reading) -> bool:
     return any(names_a_photo(cells) or is_header(cells, reading) for cells in early)
 
 
-def _sheets(file: Path, wanted: str | None) -> dict[str, list[Row]]:
-    """The rows of the `wanted` sheet, or of each visible one that has any."""
+def _sheets(file: Path, reading: Reading) -> dict[str, list[Row]]:
+    """The rows of the sheet that was named, or of each visible one that has any."""
     import openpyxl
 
+    wanted = reading.sheet
     with file.open("rb") as stream, warnings.catch_warnings(action="ignore"):
         try:
             with zipfile.ZipFile(stream) as archive:
@@ -65,7 +71,7 @@ def _sheets(file: Path, wanted: str | None) -> dict[str, list[Row]]:
             if wanted and not sheets:
                 names = first_few(list(map(repr, book.sheetnames)), 12)
                 raise CosaError(f"{file} has no sheet {wanted!r}. Give --sheet one of {names}.")
-            return {sheet.title: rows for sheet in sheets if (rows := _rows(file, sheet))}
+            return {sheet.title: rows for sheet in sheets if (rows := _rows(file, sheet, reading))}
         except (CosaError, MemoryError):
             raise
         except Exception as error:  # Its parsers raise whatever a damaged part leads to.
@@ -82,13 +88,17 @@ def too_large(file: object) -> CosaError:
     )
 
 
-def _rows(file: Path, sheet: Any) -> list[Row]:
-    from openpyxl.utils.escape import unescape
-
-    sheet.reset_dimensions()  # Some programs state them wrongly.
+def _rows(file: Path, sheet: Any, reading: Reading) -> list[Row]:
+    with sheet._get_source() as source:
+        xml = source.read()
+    if unsaved := _UNSAVED.search(xml):
+        message = (
+            f"formulas such as {unsaved[1].decode()}'s have no saved value, and are read as empty. "
+            "Open the workbook in a spreadsheet program, and save it"
+        )
+        reading.note("unread", f"{file}, sheet {sheet.title!r}", message)
     rows, cells, size = [], 0, 0
-    for number, found in enumerate(sheet.iter_rows(), 1):
-        texts = [unescape(_shown(cell)) if cell.value is not None else "" for cell in found]
+    for number, texts in _texts(sheet, _merges(xml), reading):
         cells, size = cells + len(texts) + 1, size + sum(map(len, texts))
         if cells > limits.PACKED_TABLE_CELLS or size > limits.PACKED_TABLE_BYTES:
             raise too_large(file)
@@ -98,6 +108,37 @@ def _rows(file: Path, sheet: Any) -> list[Row]:
             where = f"{file}, sheet {sheet.title!r}, row {number}"
             rows.append(Row(where, texts[: limits.TABLE_COLUMNS]))
     return rows
+
+
+def _merges(xml: bytes) -> dict[int, dict[int, int]]:
+    """For the row that merged cells start in, the place and the last row of each."""
+    from openpyxl.utils import column_index_from_string
+
+    merges: dict[int, dict[int, int]] = {}
+    for column, first, last in (match.groups() for match in _MERGED.finditer(xml)):
+        place = column_index_from_string(column.decode()) - 1
+        merges.setdefault(int(first), {})[place] = int(last)
+    return merges
+
+
+def _texts(
+    sheet: Any, merges: dict[int, dict[int, int]], reading: Reading
+) -> Iterator[tuple[int, list[str]]]:
+    """A cell that is merged downward counts in each of its rows that holds anything else."""
+    from openpyxl.utils.escape import unescape
+
+    sheet.reset_dimensions()  # Some programs state them wrongly.
+    above: dict[int, tuple[int, str]] = {}
+    for number, found in enumerate(sheet.iter_rows(), 1):
+        texts = [unescape(_shown(cell)) if cell.value is not None else "" for cell in found]
+        if above and "".join(texts).strip():
+            above = {place: merged for place, merged in above.items() if merged[0] >= number}
+            for place, (_, text) in above.items():
+                texts += [""] * (place + 1 - len(texts))
+                texts[place] = text
+        if number in merges and (names_a_photo(texts) or not is_header(texts, reading)):
+            above |= {n: (last, texts[n]) for n, last in merges[number].items() if n < len(texts)}
+        yield number, texts
 
 
 def _shown(cell: Any) -> str:

@@ -16,6 +16,7 @@ from cosa_keras.photos.files import is_photo_name
 
 _DELIMITERS = "\t,;|"
 _WORD = re.compile(r"\s*\S+\s*")
+_RULE = re.compile(r"[|: ]*+---[-|:\s]*+")  # Under the header of a Markdown table.
 _SPACED = (
     re.compile(r"([^,;|\t]{1,255}?\.\w{3,4})(?::| -)? +(.*)"),
     re.compile(r"((?=\S*\d)[\w./\\-]{0,255}\w)(?::| -)? +(.*)"),
@@ -91,7 +92,7 @@ def _rows(file: Path, lines: Sequence[str], delimiter: str, reading: Reading) ->
                     reading.note("mended_row", where, message)
         if taken > 1 and _takes_in_rows(cells, lines[start : start + taken], delimiter):
             raise CosaError(f"{where}: a quote opens here, and takes in other rows. Close it.")
-        if "".join(cells).strip():
+        if "".join(cells).strip() and not _RULE.fullmatch(line):
             yield Row(where, cells, line)
         start += taken
 
