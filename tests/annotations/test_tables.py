@@ -128,3 +128,9 @@ def test_what_could_be_misread_is_refused(tmp_path, text, message):
 def test_an_id_that_pandas_wrote_with_a_point_finds_its_photo(tmp_path):
     photo = write(tmp_path / "1.jpg")
     assert [e.path for e in load_data(write(tmp_path / "c.csv", "id,text\n1.0,A dog"))] == [photo]
+
+
+def test_a_header_may_number_its_names(tmp_path):
+    (tmp_path / "captions.csv").write_text("img1,text1\na.jpg,A dog runs.\nb.jpg,A cat sleeps.\n")
+    found = [(example.name, example.captions) for example in load_data(tmp_path)]
+    assert found == [("a.jpg", ("A dog runs.",)), ("b.jpg", ("A cat sleeps.",))]

@@ -93,6 +93,7 @@ def _is_names(cells: Sequence[str]) -> bool:
             not place
             and ID.fullmatch(cell.strip())
             and not headings.is_named(cell, _NUMBERED_NAME)
+            and not any(headings.is_named(x, headings.CAPTION, headings.TEXT) for x in cells[1:])
             and [x.strip() for x in cells[:2]] != ["0", "1"]  # As pandas names columns.
         )
         for place, cell in enumerate(cells)
