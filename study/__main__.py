@@ -10,7 +10,7 @@ import click
 
 from cosa_keras.cli.options import PATH
 from cosa_keras.errors import CosaError
-from cosa_keras.outputs import Output
+from cosa_keras.outputs import Output, check_outputs
 from study.engines import Command, Engine
 from study.pack import Pack, write_pack
 from study.records import WRITER, Results
@@ -94,10 +94,12 @@ def report(data: Path, results: Path, meteor: bool) -> None:
     kept = Results(results)
     if not any(map(kept.has, ROWS)):
         raise CosaError(f"{results} has no finished row.")
+    tables, plot = (Output(results / name, WRITER) for name in ("README.md", "gains.png"))
+    check_outputs([tables, plot])
     dataset = load_data(data)
     findings = {split: Findings(kept, dataset, split, meteor) for split in SPLITS}
-    Output(results / "README.md", WRITER).write_text(page(findings, kept))
-    save_plot(findings, Output(results / "gains.png", WRITER))
+    tables.write_text(page(findings, kept))
+    save_plot(findings, plot)
     click.echo(f"Wrote README.md and gains.png in {results}")
 
 

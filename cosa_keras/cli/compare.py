@@ -52,7 +52,7 @@ def compare(
     from cosa_keras.annotations.result_files import check_alike, read_references, read_results
     from cosa_keras.inference.predictions import photos_to_caption
     from cosa_keras.metrics import comparison
-    from cosa_keras.metrics.scores import Scored
+    from cosa_keras.metrics.scores import Scored, warn_if_few
     from cosa_keras.metrics.significance import Resampling
 
     if markdown and as_json:
@@ -74,7 +74,7 @@ def compare(
         reading = options.taken(layout, options.READING)
         records = read_references(references, results[0], **reading)
         truth = {str(record.id): tuple(record.captions) for record in records}
-    ids = sorted(truth)
+    warn_if_few(len(ids := sorted(truth)))
     scored = [
         (click.format_filename(name), Scored([said[i] for i in ids], [truth[i] for i in ids]))
         for name, said in zip(systems, results, strict=True)

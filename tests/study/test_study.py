@@ -11,15 +11,17 @@ from pycocoevalcap.meteor.meteor import Meteor
 
 from cosa_keras import load_data, load_model
 from cosa_keras.metrics.scores import Scored
+from cosa_keras.outputs import Output
 from cosa_keras.training.recipes.loading import load_recipe
 from study.__main__ import main
 from study.claims import CLAIMS, verdict
 from study.meteor import meteor, meteor_counts
-from study.records import Record, Results
+from study.records import WRITER, Record, Results
 from study.rows import BASE, COSA, ROWS, SPLITS, Trained
 
 from commands import TINY, invoke, sets
 from official import needs_java
+from places import ROOT
 
 PHOTOS = 60
 
@@ -191,3 +193,11 @@ def test_a_row_trains_those_that_it_needs(scenes, tmp_path, monkeypatch):
     study("report", scenes, "--results", results.folder, "--no-meteor")
     assert list(table(results.folder, "Scores on dev")) == list(rows)
     assert list(table(results.folder, "Scores on test")) == [rows[0]]
+
+
+def test_the_report_may_write_over_the_kept_tables_but_not_over_edited_ones(data):
+    for name in ("README.md", "gains.png"):
+        Output(ROOT / "results" / "study" / name, WRITER).check()
+    (plot := keep(data, {"base": 3}) / "gains.png").write_text("Mine.")
+    assert "gains.png" in study("report", data, "--results", plot.parent, status=2)
+    assert not (plot.parent / "README.md").exists()

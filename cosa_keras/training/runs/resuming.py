@@ -47,7 +47,7 @@ class Begun:
         if record.recipe is None:
             recipe = load_recipe(str(run.recipe))
         else:
-            recipe = resolved(flatten(record.recipe), str(run.path))
+            recipe = resolved(flatten(record.recipe), f"of {run.path}")
         config = summary.config
         if config is None and run.model.exists():
             config = load_model(run.model).get_config()
