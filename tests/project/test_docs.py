@@ -62,7 +62,7 @@ def test_every_recipe_key_is_explained():
 @pytest.mark.full
 def test_the_readmes_path_from_own_photos_ends_in_a_served_model(real_data, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    *album, new = load_data(real_data / "flickr8k").split("test").examples[:61]
+    *album, new = load_data(real_data / "flickr8k").split("test").examples[:101]
     Path("album/images").mkdir(parents=True)
     for example in album:
         shutil.copy(example.path, "album/images")
