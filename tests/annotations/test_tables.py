@@ -134,3 +134,11 @@ def test_a_header_may_number_its_names(tmp_path):
     (tmp_path / "captions.csv").write_text("img1,text1\na.jpg,A dog runs.\nb.jpg,A cat sleeps.\n")
     found = [(example.name, example.captions) for example in load_data(tmp_path)]
     assert found == [("a.jpg", ("A dog runs.",)), ("b.jpg", ("A cat sleeps.",))]
+
+
+@pytest.mark.parametrize("mark", "\t;|")
+def test_a_comma_in_a_caption_before_the_photos_name_is_no_delimiter(tmp_path, mark):
+    rows = ["Satz#Bild", "A dog, wet.#a.jpg", "A cat, dry.#b.jpg"]
+    (tmp_path / "captions.txt").write_text("\n".join(rows).replace("#", mark))
+    found = [(example.name, example.captions) for example in load_data(tmp_path)]
+    assert found == [("a.jpg", ("A dog, wet.",)), ("b.jpg", ("A cat, dry.",))]

@@ -51,7 +51,7 @@ def _delimiter(lines: Sequence[str], reading: Reading) -> str | None:
     ]
     if headed:
         return max(headed, key=lambda mark: sum(mark in way for way in ways))
-    for fits in (names_a_photo, lambda cells: _WORD.fullmatch(cells[0])):
+    for fits in (_names_a_photo_alone, names_a_photo, lambda cells: _WORD.fullmatch(cells[0])):
         firsts = [
             min(marks, key=line.index)
             for line, way in zip(lines, ways, strict=True)
@@ -60,6 +60,11 @@ def _delimiter(lines: Sequence[str], reading: Reading) -> str | None:
         if firsts and 2 * len(firsts) >= len(lines):
             return max(_DELIMITERS, key=firsts.count)
     return None
+
+
+def _names_a_photo_alone(cells: Sequence[str]) -> bool:
+    """Cut at a caption's comma, the rest of a row such as `a hen.;a.jpg` ends like a name too."""
+    return names_a_photo([cell for cell in cells if not re.search(r"[\t;|]", cell)])
 
 
 def _cells(line: str, delimiter: str) -> list[str]:
