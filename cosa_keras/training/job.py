@@ -50,7 +50,8 @@ class Job:
                 check_origin(plan.origin, model)
                 if new := len(model.vocabulary) - len(plan.origin.vocabulary):
                     log.info("New words in these captions, which the model gains: %d.", new)
-            named = plan.recipe.teacher if plan.has_first_stage else None
+            moved = plan.begun and plan.begun.recipe.teacher != plan.recipe.teacher
+            named = plan.recipe.teacher if plan.has_first_stage or moved else None
             with team.strategy.scope():
                 teacher = None if named is None else load_model(named)
                 model.compile(teacher=teacher)

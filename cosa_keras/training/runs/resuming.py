@@ -91,8 +91,8 @@ class Begun:
             return
         # A run keeps the digest that it began with, also once its folder is of a later version.
         digests = weights_digest(model), version_1.weights_digest(model)
-        if self.record.data.get(name) not in digests:
-            self.refuse([f"`{name}` has other weights than it had"])
+        if (old := self.record.data.get(name)) not in digests:
+            self.refuse([f"`{name}` was {old} and is now {digests[0]}"])
 
     def check_data(self, features: FeatureSet) -> None:
         old, by_order = self.record.data, self.record.format == 1
