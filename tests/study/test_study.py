@@ -189,7 +189,7 @@ def test_a_row_trains_those_that_it_needs(scenes, tmp_path, monkeypatch):
     assert {x.name for x in runs.iterdir()} == {"cosa", "cosa-self-critical", "sat", rows[1]}
     assert not (runs / rows[1] / "teacher").exists()
     assert results.record(rows[0]).weights == 2 * load_model(runs / "cosa").count_params()
-    assert {x.name for x in (results.folder / rows[1]).iterdir()} == {"dev.json", "record.json"}
+    assert {x.name for x in (results.folder / rows[1]).glob("[!.]*")} == {"dev.json", "record.json"}
     study("report", scenes, "--results", results.folder, "--no-meteor")
     assert list(table(results.folder, "Scores on dev")) == list(rows)
     assert list(table(results.folder, "Scores on test")) == [rows[0]]
