@@ -11,7 +11,7 @@ from cosa_keras.version import __version__
 
 if TYPE_CHECKING:
     from cosa_keras.annotations.loading import load_data as load_data
-    from cosa_keras.decoding.search import Decoding as Decoding
+    from cosa_keras.decoding.options import Decoding as Decoding
     from cosa_keras.encoders.encoder import Encoder as Encoder
     from cosa_keras.encoders.identity import EncoderIdentity as EncoderIdentity
     from cosa_keras.encoders.pretrained import load_encoder as load_encoder
@@ -35,7 +35,7 @@ _HOMES = {
     "CaptionClient": "serving.client",
     "CaptionModel": "models.caption_model",
     "Captioner": "inference.captioner",
-    "Decoding": "decoding.search",
+    "Decoding": "decoding.options",
     "Encoder": "encoders.encoder",
     "EncoderIdentity": "encoders.identity",
     "Ensemble": "models.ensemble",

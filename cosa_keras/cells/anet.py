@@ -4,11 +4,11 @@ from typing import Any
 
 from keras import ops
 
+from cosa_keras.arguments import check_flag
 from cosa_keras.cells.cell import Tensors
 from cosa_keras.cells.transducer import Glance, Transducer
 from cosa_keras.layers.association_encoder import AssociationEncoder
 from cosa_keras.layers.base import built, register
-from cosa_keras.layers.checks import check_flag
 from cosa_keras.layers.feed_forward import ResidualBlock
 from cosa_keras.layers.numerics import Tensor, weighted_sum
 from cosa_keras.layers.randomness import Seed

@@ -4,8 +4,8 @@ from typing import Any
 
 import keras
 
+from cosa_keras.arguments import check_count
 from cosa_keras.cells.cell import Cell
-from cosa_keras.layers.checks import check_count
 
 
 class AttendingCell(Cell):

@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 import keras
 from keras import ops
 
+from cosa_keras.arguments import check_count, check_number
 from cosa_keras.errors import CosaError
 from cosa_keras.layers.base import Layer
-from cosa_keras.layers.checks import check_count, check_number, check_shape
+from cosa_keras.layers.checks import check_shape
 from cosa_keras.layers.mixture import Mixture, Word
 from cosa_keras.layers.numerics import Shape, Tensor, zero_padding
 from cosa_keras.layers.randomness import Seed, dropout, fold, generator

@@ -5,11 +5,11 @@ from typing import Any
 from keras import ops
 
 from cosa_keras import limits
+from cosa_keras.arguments import check_count, check_flag, check_number
 from cosa_keras.cells.attending import AttendingCell
 from cosa_keras.cells.cell import Readout, Tensors
 from cosa_keras.errors import CosaError
 from cosa_keras.layers.base import built, register
-from cosa_keras.layers.checks import check_count, check_flag, check_number
 from cosa_keras.layers.hybrid_attention import HybridAttention
 from cosa_keras.layers.lstm_step import LSTMStep
 from cosa_keras.layers.mixture import Word

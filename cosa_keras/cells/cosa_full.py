@@ -2,12 +2,12 @@
 
 from typing import Any
 
+from cosa_keras.arguments import check_number
 from cosa_keras.cells.cell import Readout, Tensors
 from cosa_keras.cells.cosa import CoSACell
 from cosa_keras.cells.supported import support_terms
 from cosa_keras.layers.association_encoder import AssociationEncoder
 from cosa_keras.layers.base import built, register
-from cosa_keras.layers.checks import check_number
 from cosa_keras.layers.numerics import Shape, Tensor, weighted_sum
 from cosa_keras.layers.randomness import Seed
 from cosa_keras.layers.static_dynamic_memory import MemoryKeys, StaticDynamicMemory

@@ -5,10 +5,11 @@ from typing import Any
 import keras
 from keras import ops
 
+from cosa_keras.arguments import check_count
 from cosa_keras.cells.cell import Cell
 from cosa_keras.errors import CosaError
 from cosa_keras.layers.base import register
-from cosa_keras.layers.checks import check_count, check_shape
+from cosa_keras.layers.checks import check_shape
 from cosa_keras.layers.numerics import Tensor
 from cosa_keras.layers.randomness import fold
 from cosa_keras.text.vocabulary import START

@@ -4,10 +4,10 @@ from typing import Any
 
 from keras import ops
 
+from cosa_keras.arguments import check_number
 from cosa_keras.cells.cell import Tensors
 from cosa_keras.cells.transducer import Glance, Transducer
 from cosa_keras.layers.base import register
-from cosa_keras.layers.checks import check_number
 from cosa_keras.layers.hard_attention import pick
 from cosa_keras.layers.numerics import Tensor, weighted_sum
 from cosa_keras.layers.randomness import Seed, fold

@@ -2,11 +2,11 @@
 
 from typing import Any
 
+from cosa_keras.arguments import check_number
 from cosa_keras.cells.cell import Tensors
 from cosa_keras.cells.supported import support_terms
 from cosa_keras.cells.transducer import Glance, Transducer
 from cosa_keras.layers.base import register
-from cosa_keras.layers.checks import check_number
 from cosa_keras.layers.key_value_attention import KeyValueAttention
 from cosa_keras.layers.numerics import Tensor
 from cosa_keras.layers.randomness import Seed

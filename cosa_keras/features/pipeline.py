@@ -5,11 +5,11 @@ from typing import Protocol
 import numpy as np
 import tensorflow as tf
 
-from cosa_keras.decoding.search import Decoding
+from cosa_keras.arguments import check_count
+from cosa_keras.decoding.options import Decoding
 from cosa_keras.encoders.identity import EncoderIdentity
 from cosa_keras.errors import CosaError
 from cosa_keras.features.feature_set import FeatureSet
-from cosa_keras.layers.checks import check_count
 from cosa_keras.metrics.ngrams import ORDERS
 from cosa_keras.objectives.reward_table import RewardTable
 from cosa_keras.text.vocabulary import PAD, Vocabulary, padded

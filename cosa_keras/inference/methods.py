@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
+from cosa_keras.arguments import check_count, check_number
+from cosa_keras.decoding.options import MAX_BEAM, Decoding
 from cosa_keras.decoding.sampling import sample
-from cosa_keras.decoding.search import MAX_BEAM, Decoding, Found
+from cosa_keras.decoding.search import Found
 from cosa_keras.errors import CosaError
 from cosa_keras.hardware import gpu_names
-from cosa_keras.layers.checks import check_count, check_number
 from cosa_keras.models.decoder import Decoder
 
 _ROWS_A_BATCH = 96

@@ -4,8 +4,9 @@ from typing import Any
 
 from keras import ops
 
+from cosa_keras.arguments import check_count, check_flag
 from cosa_keras.layers.base import Layer, built, register
-from cosa_keras.layers.checks import check_count, check_flag, check_mask, check_shape
+from cosa_keras.layers.checks import check_mask, check_shape
 from cosa_keras.layers.feed_forward import ResidualBlock, layer_norm
 from cosa_keras.layers.numerics import Shape, Tensor, masked_log_softmax, zero_padding
 

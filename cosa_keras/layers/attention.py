@@ -4,8 +4,9 @@ from typing import Any
 
 from keras import ops
 
+from cosa_keras.arguments import check_count
 from cosa_keras.layers.base import Layer
-from cosa_keras.layers.checks import check_count, check_regions_and_hidden
+from cosa_keras.layers.checks import check_regions_and_hidden
 from cosa_keras.layers.numerics import Shape, Tensor, weighted_sum, zero_padding
 
 

@@ -1,31 +1,9 @@
-"""Errors that name the argument, what was expected and what came."""
+"""Errors that name a tensor, the shape that was expected and the one that came."""
 
 from collections.abc import Sequence
-from numbers import Integral, Real
 
 from cosa_keras.errors import CosaError
 from cosa_keras.layers.numerics import Tensor
-
-
-def check_count(name: str, value: int, least: int = 1, most: int | None = None) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or value < least:
-        raise _wrong(name, f"a whole number of at least {least}", value)
-    if most is not None and value > most:
-        raise _wrong(name, f"at most {most}", value)
-    return int(value)
-
-
-def check_number(name: str, value: float, below: float = float("inf")) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= value < below:
-        limit = "" if below == float("inf") else f" and below {below}"
-        raise _wrong(name, f"a number of at least 0{limit}", value)
-    return float(value)
-
-
-def check_flag(name: str, value: bool) -> bool:
-    if value not in (True, False):
-        raise _wrong(name, "True or False", value)
-    return bool(value)
 
 
 def check_shape(name: str, shape: Sequence[int | None], **axes: int | None) -> None:
@@ -57,7 +35,3 @@ def check_regions_and_hidden(
     check_shape("regions", regions, batch=None, regions=None, width=width)
     check_shape("hidden", hidden, batch=regions[0], hidden_width=hidden_width)
     check_mask("regions_mask", mask, regions)
-
-
-def _wrong(name: str, expected: str, value: object) -> CosaError:
-    return CosaError(f"`{name}` must be {expected}. Received: {name}={value!r}.")

@@ -5,13 +5,9 @@ from typing import Any, NamedTuple
 
 from keras import ops
 
+from cosa_keras.arguments import check_count, check_number
 from cosa_keras.layers.base import Layer, register
-from cosa_keras.layers.checks import (
-    check_count,
-    check_number,
-    check_regions_and_hidden,
-    check_shape,
-)
+from cosa_keras.layers.checks import check_regions_and_hidden, check_shape
 from cosa_keras.layers.mixture import Mixture, Word
 from cosa_keras.layers.numerics import (
     LOG_ZERO,

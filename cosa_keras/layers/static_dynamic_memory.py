@@ -4,10 +4,11 @@ from typing import Any, NamedTuple
 
 from keras import ops
 
+from cosa_keras.arguments import check_count, check_flag
 from cosa_keras.errors import CosaError
 from cosa_keras.layers.additive_score import AdditiveScore
 from cosa_keras.layers.base import Layer, built, register
-from cosa_keras.layers.checks import check_count, check_flag, check_regions_and_hidden, check_shape
+from cosa_keras.layers.checks import check_regions_and_hidden, check_shape
 from cosa_keras.layers.numerics import Shape, Tensor, weighted_sum, zero_padding
 
 

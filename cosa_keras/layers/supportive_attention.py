@@ -4,8 +4,9 @@ from typing import Any
 
 from keras import ops
 
+from cosa_keras.arguments import check_count
 from cosa_keras.layers.base import built, register
-from cosa_keras.layers.checks import check_count, check_shape
+from cosa_keras.layers.checks import check_shape
 from cosa_keras.layers.feed_forward import FeedForward
 from cosa_keras.layers.key_value_attention import KeyValueAttention
 from cosa_keras.layers.numerics import Shape, Tensor

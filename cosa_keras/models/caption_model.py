@@ -7,14 +7,16 @@ from typing import Any
 import keras
 from keras import ops
 
+from cosa_keras.arguments import check_count, check_number
 from cosa_keras.cells.catalogue import cell_named
 from cosa_keras.cells.cell import Cell, Readout, Tensors, standardise
-from cosa_keras.decoding.search import Decoding, Stepper
+from cosa_keras.decoding.options import Decoding
+from cosa_keras.decoding.search import Stepper
 from cosa_keras.decoding.word_table import WordTable
 from cosa_keras.encoders.identity import EncoderIdentity
 from cosa_keras.errors import CosaError, check_format
 from cosa_keras.layers.base import register
-from cosa_keras.layers.checks import check_count, check_number, check_shape
+from cosa_keras.layers.checks import check_shape
 from cosa_keras.layers.numerics import Tensor, take_rows
 from cosa_keras.models.decoder import Decoder
 from cosa_keras.models.fit_steps import ReplicatedModel

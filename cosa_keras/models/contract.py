@@ -12,7 +12,7 @@ from keras import ops
 
 from cosa_keras.cells.cell import Cell, Tensors
 from cosa_keras.cells.sat import SATCell
-from cosa_keras.decoding.search import Decoding
+from cosa_keras.decoding.options import Decoding
 from cosa_keras.encoders.identity import EncoderIdentity
 from cosa_keras.errors import CosaError
 from cosa_keras.models.caption_model import CaptionModel

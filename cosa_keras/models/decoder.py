@@ -3,7 +3,8 @@
 from keras import ops
 
 from cosa_keras.cells.cell import Tensors
-from cosa_keras.decoding.search import Decoding, Found, Stepper, search
+from cosa_keras.decoding.options import Decoding
+from cosa_keras.decoding.search import Found, Stepper, search
 from cosa_keras.encoders.identity import EncoderIdentity
 from cosa_keras.layers.numerics import Tensor
 from cosa_keras.text.vocabulary import Vocabulary

@@ -8,10 +8,10 @@ import keras
 import numpy as np
 from keras import ops
 
+from cosa_keras.arguments import check_count, check_number
 from cosa_keras.cells.cell import Cell, Readout, Tensors
 from cosa_keras.decoding.search import Found
 from cosa_keras.errors import CosaError
-from cosa_keras.layers.checks import check_count, check_number
 from cosa_keras.layers.mixture import Word
 from cosa_keras.layers.numerics import Tensor, take_rows
 from cosa_keras.layers.randomness import Seed

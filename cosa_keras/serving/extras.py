@@ -10,7 +10,7 @@ from PIL import Image
 from tensorflow_serving.apis.prediction_log_pb2 import PredictionLog
 
 from cosa_keras import limits
-from cosa_keras.decoding.search import Decoding
+from cosa_keras.decoding.options import Decoding
 from cosa_keras.models.caption_model import CaptionModel
 from cosa_keras.models.ensemble import Ensemble
 from cosa_keras.outputs import json_text

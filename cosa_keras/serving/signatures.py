@@ -5,7 +5,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from cosa_keras.decoding.search import Decoding
+from cosa_keras.decoding.options import Decoding
 from cosa_keras.encoders.encoder import Encoded, Encoder
 from cosa_keras.models.decoder import Decoder
 from cosa_keras.photos.graph_decoding import decode_batch

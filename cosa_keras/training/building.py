@@ -6,7 +6,7 @@ from typing import Any
 import keras
 
 from cosa_keras.cells.catalogue import cell_named
-from cosa_keras.decoding.search import Decoding
+from cosa_keras.decoding.options import Decoding
 from cosa_keras.encoders.identity import EncoderIdentity
 from cosa_keras.hardware import fast_precision
 from cosa_keras.models.caption_model import CaptionModel

@@ -1,0 +1,30 @@
+"""The settings of a search. They need no Keras."""
+
+from dataclasses import dataclass
+
+from cosa_keras.arguments import check_count, check_number
+
+MAX_BEAM = 1024
+MAX_LENGTH = 512
+MAX_LENGTH_PENALTY = 5
+
+
+@dataclass(frozen=True)
+class Decoding:
+    """How captions are searched for.
+
+    Attributes:
+        beam: Captions kept at each step; 1 is greedy search.
+        max_length: The most tokens in a caption, counting its end token.
+        length_penalty: Finished captions rank by log-probability over tokens to this power.
+            Above 0 it favours longer ones.
+    """
+
+    beam: int = 3
+    max_length: int = 24
+    length_penalty: float = 0.0
+
+    def __post_init__(self) -> None:
+        check_number("length_penalty", self.length_penalty, below=MAX_LENGTH_PENALTY)
+        check_count("beam", self.beam, most=MAX_BEAM)
+        check_count("max_length", self.max_length, most=MAX_LENGTH)
