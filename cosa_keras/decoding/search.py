@@ -11,6 +11,14 @@ from cosa_keras.layers.numerics import LOG_ZERO, Tensor, fill, take_rows
 from cosa_keras.text.vocabulary import END, FIRST_WORD, PAD, START
 
 
+class Settings(NamedTuple):
+    """A `Decoding` as scalar tensors, so that one graph serves any."""
+
+    beam: Tensor
+    max_length: Tensor
+    length_penalty: Tensor
+
+
 class Stepper(NamedTuple):
     """A decoder under way. Its rows are `beam` copies of the first image, then of the next.
 
@@ -34,12 +42,12 @@ class Found(NamedTuple):
     finished: Tensor
 
     @classmethod
-    def empty(cls, rows: int | Tensor, length: int, log_prob: float = 0.0) -> "Found":
+    def empty(cls, rows: int | Tensor, length: int | Tensor, log_prob: float = 0.0) -> "Found":
         words = ops.full((rows, length), PAD, "int32")
         return cls(words, ops.full((rows,), log_prob, "float32"), ops.zeros((rows,), "bool"))
 
     def extended(self, step: Tensor, ids: Tensor, log_prob: Tensor) -> "Found":
-        here = ops.equal(ops.arange(self.words.shape[1], dtype="int32"), step)
+        here = ops.equal(ops.arange(ops.shape(self.words)[1], dtype="int32"), step)
         words = ops.where(here, ops.expand_dims(ids, 1), self.words)
         return Found(words, log_prob, ops.logical_or(self.finished, ops.equal(ids, END)))
 
@@ -51,19 +59,21 @@ class _Ranked(NamedTuple):
     scores: Tensor
 
 
-def search(stepper: Stepper, images: int | Tensor, decoding: Decoding, count: int = 1) -> Found:
+def search(
+    stepper: Stepper, images: int | Tensor, decoding: Decoding | Settings, count: int | Tensor = 1
+) -> Found:
     """Each image's `count` best finished captions, in order, and then its likeliest cut off.
 
     Where the beam holds fewer captions than that, the last have a `log_prob` of `LOG_ZERO`.
     """
     beam, length, power = decoding.beam, decoding.max_length, decoding.length_penalty
-    rows = images * beam
+    rows, longest = images * beam, ops.cast(length, "float32") ** power
 
     def unfinished(
         step: Tensor, state: Any, previous: Tensor, beams: Found, kept: _Ranked
     ) -> Tensor:
         # A log-probability only falls, so this is the most that a live beam can come to.
-        hope = fill(_live(beams), beams.log_prob / length**power, LOG_ZERO)
+        hope = fill(_live(beams), beams.log_prob / longest, LOG_ZERO)
         leaders = ops.max(ops.reshape(hope, (images, beam)), axis=1)
         worst = ops.reshape(kept.scores, (images, count))[:, -1]
         return ops.logical_and(step < length, ops.any(leaders > worst))
@@ -110,14 +120,16 @@ def _live(beams: Found) -> Tensor:
     return ops.logical_and(ops.logical_not(beams.finished), beams.log_prob > LOG_ZERO / 2)
 
 
-def _rows(places: Tensor, images: int | Tensor, each: int) -> Tensor:
+def _rows(places: Tensor, images: int | Tensor, each: int | Tensor) -> Tensor:
     """Places [images, any] among each image's own rows, as numbers among all rows."""
     return ops.reshape(ops.arange(images, dtype="int32")[:, None] * each + places, (-1,))
 
 
-def _best(kept: _Ranked, new: _Ranked, images: int | Tensor, count: int, beam: int) -> _Ranked:
+def _best(
+    kept: _Ranked, new: _Ranked, images: int | Tensor, count: int | Tensor, beam: int | Tensor
+) -> _Ranked:
     def joined(x: Tensor, y: Tensor) -> Tensor:
-        rest = tuple(x.shape[1:])
+        rest = tuple(ops.shape(x)[1:])
         parts = [ops.reshape(x, (images, count, *rest)), ops.reshape(y, (images, beam, *rest))]
         return ops.reshape(ops.concatenate(parts, axis=1), (-1, *rest))
 

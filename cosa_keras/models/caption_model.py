@@ -208,7 +208,7 @@ class CaptionModel(ReplicatedModel, Decoder):
         real = ops.cast(ops.not_equal(words, PAD), "float32")
         return {"photos": ops.cast(photos, "float32"), "words": ops.sum(real)}
 
-    def stepper(self, features: Tensor, mask: Tensor, copies: int = 1) -> Stepper:
+    def stepper(self, features: Tensor, mask: Tensor, copies: int | Tensor = 1) -> Stepper:
         rows = ops.arange(ops.shape(features)[0] * copies, dtype="int32") // copies
         constants, state = take_rows(self.cell.start(features, mask), rows)
 
@@ -219,7 +219,8 @@ class CaptionModel(ReplicatedModel, Decoder):
 
         def advance(predicted: tuple[Readout, WordTable], parents: Tensor, ids: Tensor) -> Tensors:
             readout, table = predicted
-            if copies > 1:  # A graph reorders only the parts that the cell goes on to use.
+            if not isinstance(copies, int) or copies > 1:
+                # A graph reorders only the parts that the cell goes on to use.
                 readout = take_rows(readout, parents)
             return self.cell.advance(constants, readout, table.choose(parents, ids))
 

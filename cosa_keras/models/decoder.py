@@ -4,7 +4,7 @@ from keras import ops
 
 from cosa_keras.cells.cell import Tensors
 from cosa_keras.decoding.options import Decoding
-from cosa_keras.decoding.search import Found, Stepper, search
+from cosa_keras.decoding.search import Found, Settings, Stepper, search
 from cosa_keras.encoders.identity import EncoderIdentity
 from cosa_keras.layers.numerics import Tensor
 from cosa_keras.text.vocabulary import Vocabulary
@@ -17,7 +17,7 @@ class Decoder:
     encoder: EncoderIdentity
     decoding: Decoding
 
-    def stepper(self, features: Tensor, mask: Tensor, copies: int = 1) -> Stepper:
+    def stepper(self, features: Tensor, mask: Tensor, copies: int | Tensor = 1) -> Stepper:
         """Start decoding `copies` captions of each image. Images are prepared once."""
         raise NotImplementedError
 
@@ -30,7 +30,11 @@ class Decoder:
         raise NotImplementedError
 
     def search(
-        self, features: Tensor, mask: Tensor, decoding: Decoding | None = None, count: int = 1
+        self,
+        features: Tensor,
+        mask: Tensor,
+        decoding: Decoding | Settings | None = None,
+        count: int | Tensor = 1,
     ) -> Found:
         """Each image's best caption as ids, or its `count` best in as many rows."""
         decoding = decoding or self.decoding

@@ -67,7 +67,7 @@ class Ensemble(Decoder):
         each = ops.stack([member.log_probs(batch) for member in self.members])
         return ops.logsumexp(each - math.log(len(self.members)), axis=0)
 
-    def stepper(self, features: Tensor, mask: Tensor, copies: int = 1) -> Stepper:
+    def stepper(self, features: Tensor, mask: Tensor, copies: int | Tensor = 1) -> Stepper:
         parts = [member.stepper(features, mask, copies) for member in self.members]
 
         def predict(states: Any, previous: Tensor) -> tuple[Tensor, Any]:
