@@ -1,18 +1,37 @@
 """The devices at hand, and the precision that is fast on them."""
 
+import ctypes
+import os
 import platform
+import sys
 from pathlib import Path
 from typing import Any
 
+from cosa_keras.backend import start_tensorflow
+
 _BFLOAT16_FLAGS = {"amx_bf16", "avx512_bf16"}
+# NVIDIA's driver shows one of these: on Linux, on a Jetson, and under WSL.
+_DRIVER_FILES = ("/dev/nvidiactl", "/dev/nvhost-gpu", "/usr/lib/wsl/lib/libcuda.so.1")
+_CUDA_RUNTIME = "libcudart.so.12"  # The one that TensorFlow's wheel is built for.
 
 
 def processor() -> str:
     """Its name, and the units that bear on speed."""
     fields = _cpu()
-    known = ("avx2", "avx512f", "avx512_bf16", "amx_bf16")
+    known = ("avx2", "avx_vnni", "avx512f", "avx512_vnni", "avx512_bf16", "amx_bf16")
     units = [x for x in known if x in fields.get("flags", "").split()]
     return ", ".join([fields.get("model name", platform.machine()), *units])
+
+
+def gpu_at_hand() -> bool:
+    """Whether TensorFlow would use a GPU. It is started and asked only if it might."""
+    if "tensorflow" not in sys.modules:
+        if not ((_card_is_offered() and _cuda_is_installed()) or _installed("tensorflow-plugins")):
+            return False
+        start_tensorflow()
+    import tensorflow as tf
+
+    return bool(tf.config.get_visible_devices("GPU"))
 
 
 def gpu_names() -> list[str]:
@@ -37,6 +56,29 @@ def precision_for(gpu_capabilities: list[tuple[int, int]], cpu_flags: set[str]) 
     if oldest >= (8, 0):
         return "mixed_bfloat16"
     return "mixed_float16" if oldest >= (7, 0) else "float32"
+
+
+def _card_is_offered() -> bool:
+    # CUDA reads the list up to its first entry that is no device, such as -1.
+    first = os.environ.get("CUDA_VISIBLE_DEVICES", "0").strip()
+    return (first[:1].isdigit() or first.startswith(("GPU-", "MIG-"))) and any(
+        map(os.path.exists, _DRIVER_FILES)
+    )
+
+
+def _cuda_is_installed() -> bool:
+    """By pip, where TensorFlow looks first, or on the system."""
+    if _installed(f"nvidia/cuda_runtime/lib/{_CUDA_RUNTIME}"):
+        return True
+    try:
+        ctypes.CDLL(_CUDA_RUNTIME)
+    except OSError:
+        return False
+    return True
+
+
+def _installed(name: str) -> bool:
+    return any(os.path.exists(os.path.join(folder, name)) for folder in sys.path)
 
 
 def _cpu() -> dict[str, str]:

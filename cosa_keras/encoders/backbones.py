@@ -4,43 +4,52 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
-import keras
-
-from cosa_keras.encoders import detr
 from cosa_keras.encoders.checkpoint import CONFIG, WEIGHTS, Checkpoint
-from cosa_keras.encoders.configs import IMAGE_SIZE, Dinov2Config, SiglipConfig, config_of
+from cosa_keras.encoders.configs import (
+    DETR_SIZE,
+    DETR_WIDTH,
+    IMAGE_SIZE,
+    Dinov2Config,
+    SiglipConfig,
+    config_of,
+)
 from cosa_keras.encoders.normalisation import IMAGENET, Normalisation, normalisation_of
 from cosa_keras.encoders.sources import HubSource, KerasSource, Source
 from cosa_keras.errors import CosaError
 
+if TYPE_CHECKING:
+    import keras
+
 _VGG19_FILE = "vgg19_weights_tf_dim_ordering_tf_kernels_notop.h5"
 
 
-# KerasHub takes seconds to import, so only the loaders do.
-def _load_siglip(folder: Path, pooled: bool = False) -> keras.Model:
+# Keras and KerasHub take seconds to import, so only the loaders do.
+def _load_siglip(folder: Path, pooled: bool = False) -> "keras.Model":
     from cosa_keras.encoders.siglip import load_siglip
 
     checkpoint = Checkpoint(folder)
     return load_siglip(checkpoint, cast(SiglipConfig, config_of(checkpoint, folder)), pooled)
 
 
-def _load_dinov2(folder: Path, size: int = IMAGE_SIZE) -> keras.Model:
+def _load_dinov2(folder: Path, size: int = IMAGE_SIZE) -> "keras.Model":
     from cosa_keras.encoders.dinov2 import load_dinov2
 
     checkpoint = Checkpoint(folder)
     return load_dinov2(checkpoint, cast(Dinov2Config, config_of(checkpoint, folder)), size)
 
 
-def _load_preset(folder: Path) -> keras.Model:
+def _load_preset(folder: Path) -> "keras.Model":
     import keras_hub
 
     shape = (IMAGE_SIZE, IMAGE_SIZE, 3)
     return keras_hub.models.Backbone.from_preset(str(folder), image_shape=shape, dtype="float32")
 
 
-def _load_vgg19(folder: Path) -> keras.Model:
+def _load_vgg19(folder: Path) -> "keras.Model":
+    import keras
+
     policy = keras.config.dtype_policy()
     keras.config.set_dtype_policy("float32")  # `keras.applications` takes no dtype.
     try:
@@ -50,6 +59,12 @@ def _load_vgg19(folder: Path) -> keras.Model:
         return keras.Model(pixels, grid(pixels[..., ::-1]))  # It was trained on BGR.
     finally:
         keras.config.set_dtype_policy(policy)
+
+
+def _load_detr(folder: Path) -> Any:
+    from cosa_keras.encoders.detr import Detr
+
+    return Detr(folder)
 
 
 @dataclass(frozen=True)
@@ -144,10 +159,10 @@ BACKBONES = {
                 "1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b",
                 "830f5e2eeaada8c8c8281779dcc8ab12833972eb8514ed0a35be6c1d4420ad81",
             ),
-            detr.Detr,
+            _load_detr,
             side=0,
-            width=detr.WIDTH,
-            size=detr.SIZE,
+            width=DETR_WIDTH,
+            size=DETR_SIZE,
         ),
     )
 }

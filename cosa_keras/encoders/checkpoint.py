@@ -6,15 +6,18 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import keras
 import ml_dtypes  # noqa: F401  # Teaches NumPy bfloat16.
 import numpy as np
 from safetensors import SafetensorError, safe_open
 
 from cosa_keras.errors import CosaError
 from cosa_keras.files import read_json
+from cosa_keras.outputs import file_hash
+
+if TYPE_CHECKING:
+    import keras
 
 CONFIG, PREPROCESSOR = "config.json", "preprocessor_config.json"
 WEIGHTS, INDEX = "model.safetensors", "model.safetensors.index.json"
@@ -53,7 +56,7 @@ class Checkpoint:
 
     def digest(self) -> str:
         """SHA-256 of the weights file, or of the shards' own."""
-        each = [sha256_of(self.folder / name) for name in self.weight_files]
+        each = [file_hash(self.folder / name) for name in self.weight_files]
         return each[0] if len(each) == 1 else hashlib.sha256("".join(each).encode()).hexdigest()
 
     @property
@@ -66,7 +69,7 @@ class Checkpoint:
         with self._opened(home) as file:
             return np.asarray(file.get_tensor(key), "float32")
 
-    def fill(self, layer: keras.Layer, name: str) -> None:
+    def fill(self, layer: "keras.Layer", name: str) -> None:
         fill(layer, self.tensor(f"{name}.weight"), self.tensor(f"{name}.bias"))
 
     @cached_property
@@ -89,14 +92,9 @@ class Checkpoint:
             ) from error
 
 
-def fill(layer: keras.Layer, weight: np.ndarray, offset: np.ndarray) -> None:
+def fill(layer: "keras.Layer", weight: np.ndarray, offset: np.ndarray) -> None:
     """Of a dense, convolution or normalisation layer. PyTorch keeps [outputs, inputs, ...]."""
     scale, bias = layer.weights
     turned = weight.transpose(2, 3, 1, 0) if weight.ndim == 4 else weight.T
     scale.assign(turned.reshape(scale.shape))
     bias.assign(offset.reshape(bias.shape))
-
-
-def sha256_of(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

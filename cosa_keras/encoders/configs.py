@@ -13,6 +13,7 @@ from cosa_keras.encoders.checkpoint import CONFIG, Checkpoint
 from cosa_keras.errors import CosaError
 
 IMAGE_SIZE = 224
+DETR_SIZE, DETR_WIDTH = 512, 256
 
 # For a pattern of names, how many tensors have it, and their shape.
 Landmarks = dict[str, tuple[int, tuple[int, ...]]]

@@ -6,8 +6,9 @@ import numpy as np
 import tensorflow as tf
 
 from cosa_keras.encoders.checkpoint import Checkpoint
+from cosa_keras.encoders.configs import DETR_SIZE, DETR_WIDTH
 
-SIZE, WIDTH, QUERIES = 512, 256, 100
+SIZE, WIDTH, QUERIES = DETR_SIZE, DETR_WIDTH, 100
 
 _BACKBONE = "model.backbone.conv_encoder.model"
 _BLOCKS = (3, 4, 6, 3)

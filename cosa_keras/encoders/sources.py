@@ -1,4 +1,7 @@
-"""Where pretrained weights come from, and why they sometimes don't."""
+"""Where pretrained weights come from, and why they sometimes don't.
+
+Keras and the hub's client are slow to import, so only the functions that use them do.
+"""
 
 import errno
 import logging
@@ -12,19 +15,10 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.error import HTTPError
 
-import huggingface_hub
-import keras
-
-from cosa_keras.encoders.checkpoint import (
-    CONFIG,
-    INDEX,
-    PREPROCESSOR,
-    WEIGHTS,
-    Checkpoint,
-    sha256_of,
-)
+from cosa_keras.encoders.checkpoint import CONFIG, INDEX, PREPROCESSOR, WEIGHTS, Checkpoint
 from cosa_keras.encoders.configs import config_of
 from cosa_keras.errors import CosaError
+from cosa_keras.outputs import file_hash
 
 HUB = "hf://"
 
@@ -62,6 +56,8 @@ class HubSource(Source):
         # A commit that changes only a model's card leaves its weights as they were.
         if (folder := cached(self.repository, "main")) and self.digest_in(folder) == self.digest:
             return folder
+        import huggingface_hub
+
         url = _announced(self.repository, self.commit)
         with _downloading(url, f"{CONFIG} and {WEIGHTS}"):
             for name in (CONFIG, WEIGHTS):
@@ -86,12 +82,14 @@ class KerasSource(Source):
         self.file, self.md5 = file, md5
 
     def download(self) -> Path:
+        import keras
+
         with _downloading(self.url, self.file), redirect_stdout(sys.stderr):  # For progress.
             path = keras.utils.get_file(origin=self.url, cache_subdir="models", file_hash=self.md5)
         return Path(path).parent
 
     def digest_in(self, folder: Path) -> str | None:
-        return sha256_of(folder / self.file) if (folder / self.file).is_file() else None
+        return file_hash(folder / self.file) if (folder / self.file).is_file() else None
 
 
 class Repository(NamedTuple):
@@ -133,6 +131,8 @@ class Repository(NamedTuple):
         return checkpoint.folder
 
     def _fetched(self, names: list[str]) -> Path:
+        import huggingface_hub
+
         with _downloading(_url(self.name, self.revision or "main"), "its configs and weights"):
             folder = huggingface_hub.snapshot_download(
                 self.name, revision=self.revision, allow_patterns=names
@@ -142,6 +142,8 @@ class Repository(NamedTuple):
 
 def cached(repository: str, revision: str) -> Path | None:
     """The folder in Hugging Face's cache, if it has the config and all the weights."""
+    import huggingface_hub
+
     config = huggingface_hub.try_to_load_from_cache(repository, CONFIG, revision=revision)
     if not isinstance(config, str) or Checkpoint(folder := Path(config).parent).missing:
         return None
@@ -171,6 +173,8 @@ def _downloading(url: str, files: str) -> Iterator[None]:
 
 def _cause(error: BaseException) -> str:
     """Clients wrap the error that tells, and call most failures a bad connection."""
+    from huggingface_hub import constants
+
     chain = [error]
     while (inner := chain[-1].__cause__ or chain[-1].__context__) and inner not in chain:
         chain.append(inner)
@@ -190,7 +194,7 @@ def _cause(error: BaseException) -> str:
             )
         if status >= 400:
             return f"the server refused it (HTTP {status}). Try again later"
-    if huggingface_hub.constants.HF_HUB_OFFLINE:
+    if constants.HF_HUB_OFFLINE:
         return "HF_HUB_OFFLINE forbids the network. Unset it"
     said = str(chain[-1]).partition("\n")[0].rstrip(".") or type(chain[-1]).__name__
     if any(isinstance(x, _CUT_OFF) or getattr(x, "errno", None) in _NO_ROUTE for x in chain):
