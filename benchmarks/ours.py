@@ -125,11 +125,11 @@ def _search(model: CaptionModel, batch: Batch, beam: int) -> Callable[[], np.nda
     if ON_JAX:
         model.make_predict_function(force=True)
         return lambda: model.predict_on_batch(inputs)["words"]
-    from cosa_keras.inference.methods import Searching
+    from cosa_keras.inference.graphs import TensorFlowRuntime
 
-    search, names = Searching(model, model.decoding, 1), [""] * len(batch["mask"])
-    search.batch_size = len(names)
-    return lambda: np.array(search(names, **inputs)[0])[:, 0]
+    runtime = TensorFlowRuntime(model)
+    runtime.rows = beam * len(batch["mask"])
+    return lambda: runtime.search(inputs["features"], inputs["mask"], model.decoding, 1)["words"]
 
 
 def _turn_off_tensor_float() -> None:

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from cosa_keras.errors import CosaError
+from cosa_keras.terminal import silenced
 
 
 def pool_memory() -> None:
@@ -29,14 +30,8 @@ def _import_quietly() -> None:
     if os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3") == "0":
         return
     # Some notices are written straight to the descriptor, before the level is read.
-    stderr = os.dup(2)
-    try:
-        with open(os.devnull, "w") as nowhere:
-            os.dup2(nowhere.fileno(), 2)
-            import keras  # noqa: F401
-    finally:
-        os.dup2(stderr, 2)
-        os.close(stderr)
+    with silenced():
+        import keras  # noqa: F401
 
 
 def _import_own(given: str) -> None:

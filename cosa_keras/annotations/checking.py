@@ -16,7 +16,6 @@ from cosa_keras.photos.files import is_debris, is_photo_name, walk
 from cosa_keras.photos.reading import (
     PhotoError,
     feature_key,
-    ignoring_warnings,
     read_bytes,
     verify_photo,
 )
@@ -161,7 +160,7 @@ def _examined(data: Dataset, known: Container[str]) -> Iterator[tuple[Example, s
         return key
 
     bar = progress_bar("Checking photos", len(data), "photo")
-    with bar, ignoring_warnings(), ThreadPoolExecutor(_THREADS) as threads:
+    with bar, ThreadPoolExecutor(_THREADS) as threads:
         for start in range(0, len(data), _PHOTOS_AT_ONCE):
             some = data.examples[start : start + _PHOTOS_AT_ONCE]
             yield from zip(some, threads.map(examine, some), strict=True)

@@ -19,8 +19,6 @@ if TYPE_CHECKING:
 
 Method = Callable[[list[Path]], Iterable["Caption"]]
 
-_PHOTOS_A_PRINT = 32
-
 
 @click.command()
 @click.argument("photos", metavar="PHOTO...", nargs=-1, required=True, type=options.PATH)
@@ -37,6 +35,7 @@ _PHOTOS_A_PRINT = 32
 @options.as_json
 @options.imports
 @options.encoder_folder
+@options.float32
 def caption(photos: tuple[Path, ...], server: str | None, as_json: bool, **more: Any) -> None:
     """Caption photos, or folders of them: a line each, with the path, a tab and the caption."""
     files = [file for path in photos for file in _files(path)]
@@ -73,6 +72,7 @@ def _by_model(
     seed: int | None,
     imports: Sequence[str],
     encoder: str | None,
+    float32: bool,
     **decoding: Any,
 ) -> Method:
     drawing = _given({"count": samples, "temperature": temperature, "seed": seed})
@@ -81,20 +81,11 @@ def _by_model(
             "--samples, --temperature and --seed draw captions, while --n-best, --beam and "
             "--length-penalty search for them. Choose one way."
         )
-    captioner = load_captioner(models, imports, encoder, **decoding)
-    if n_best and not decoding["beam"] and n_best > captioner.decoding.beam:
-        captioner = type(captioner)(
-            captioner.model, captioner.encoder, **decoding | {"beam": n_best}
-        )
-
-    def results(files: list[Path]) -> Iterable["Caption"]:
-        for start in range(0, len(files), _PHOTOS_A_PRINT):
-            few = files[start : start + _PHOTOS_A_PRINT]
-            yield from chain.from_iterable(
-                captioner.sample(few, **drawing) if drawing else captioner.n_best(few, n_best or 1)
-            )
-
-    return results
+    count = n_best or 1
+    captioner = load_captioner(models, imports, encoder, None, float32, count, **decoding)
+    return lambda files: chain.from_iterable(
+        captioner.stream_samples(files, **drawing) if drawing else captioner.stream(files, count)
+    )
 
 
 def _by_server(url: str, asking: dict[str, Any], others: dict[str, Any]) -> Method:
@@ -110,7 +101,7 @@ def _by_server(url: str, asking: dict[str, Any], others: dict[str, Any]) -> Meth
 
 
 def _given(values: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in values.items() if value not in (None, ())}
+    return {name: x for name, x in values.items() if x not in (None, ()) and x is not False}
 
 
 def _files(path: Path) -> list[Path]:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from cosa_keras.backend import start_tensorflow
 from cosa_keras.cli import options
 from cosa_keras.cli.models import load_captioner
 from cosa_keras.errors import CosaError
@@ -26,12 +27,7 @@ if TYPE_CHECKING:
 @click.option("--seed", type=click.IntRange(0), default=0, help="Of the resampling.")
 @click.option("--markdown", is_flag=True, help="Print Markdown.")
 @options.as_json
-@options.imports
-@options.encoder_folder
-@options.data_layout
-@options.imported
-@options.cache
-@options.skip_bad
+@options.split_to_caption
 def compare(
     systems: tuple[Path, ...],
     references: Path,
@@ -91,15 +87,17 @@ def _captions_of(
     stored: dict[str, Any],
     imports: tuple[str, ...],
     encoder: str | None,
+    float32: bool,
 ) -> dict[str, str]:
     from cosa_keras.annotations.result_files import read_results
     from cosa_keras.inference.predictions import is_free_or_stale, usual_predictions
 
-    usual = usual_predictions([model], split, photos)
+    usual = usual_predictions([model], split, photos, float32)
     if usual.kept_note() == usual.note:
         return read_results(usual.path)
     out = usual if is_free_or_stale(usual, inputs) else None
-    captioner = load_captioner([model], imports, encoder, stored)
+    start_tensorflow()  # Converting a model for one use would take longer.
+    captioner = load_captioner([model], imports, encoder, stored, float32=float32)
     from cosa_keras.inference.evaluation import caption_split
 
     found = caption_split(

@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from cosa_keras.backend import start_tensorflow
 from cosa_keras.cli import options, scoreboard
 from cosa_keras.cli.models import load_captioner
 from cosa_keras.errors import CosaError
@@ -22,12 +23,7 @@ log = logging.getLogger(__name__)
 @options.output("--report", "Write an HTML page of scores and photos.")
 @options.decoding
 @scoreboard.flags
-@options.imports
-@options.encoder_folder
-@options.data_layout
-@options.imported
-@options.cache
-@options.skip_bad
+@options.split_to_caption
 def evaluate(
     models: tuple[Path, ...],
     data: Path,
@@ -36,6 +32,7 @@ def evaluate(
     report: Output | None,
     imports: tuple[str, ...],
     encoder: str | None,
+    float32: bool,
     **more: Any,
 ) -> None:
     """Caption a split with MODEL, write a COCO result file, and print its scores and loss.
@@ -53,11 +50,12 @@ def evaluate(
         raise CosaError(f"--report takes the name of an .html file. Received: {report.path}.")
     if report and not photos.captions:
         raise CosaError(f"The split '{split}' has no references, so there is nothing to --report.")
-    results = out or usual_predictions(models, split, photos, **decoding)
+    results = out or usual_predictions(models, split, photos, float32, **decoding)
     # Under its usual name, a file with no receipt may yet prove equal to what is written.
     known = [results] if out or results.has_receipt else []
     check_outputs(filter(None, [*known, report, more["per_image"]]), [data])
-    captioner = load_captioner(models, imports, encoder, stored, **decoding)
+    start_tensorflow()  # The loss needs it.
+    captioner = load_captioner(models, imports, encoder, stored, float32=float32, **decoding)
     from cosa_keras.inference.evaluation import caption_split
     from cosa_keras.reports.evaluation import write_report
 

@@ -21,6 +21,7 @@ log = logging.getLogger(__name__)
 @options.decoding
 @options.imports
 @options.encoder_folder
+@options.float32
 @options.imported
 @options.cache
 def explain(
@@ -33,18 +34,18 @@ def explain(
     features: tuple[Path, ...],
     match: str | None,
     cache: Path | None,
-    **decoding: Any,
+    **more: Any,
 ) -> None:
     """Draw where the model looks for each word of PHOTO's caption, and print the caption."""
     from cosa_keras.reports.explanation import destination, save_explanation
 
     destination(out, photo)
     stored = {"features": features, "match": match, "cache": cache}
-    captioner = load_captioner(models, imports, encoder, stored, **decoding)
+    captioner = load_captioner(models, imports, encoder, stored, **more)
     from cosa_keras.annotations.dataset import Dataset, Example
     from cosa_keras.features.extraction import extract
 
-    if captioner.model.encoder.is_imported:
+    if captioner.encoder.identity.is_imported:
         data = Dataset((Example(photo.stem, photo.name, photo, (), "test"),))
         (explanation,) = captioner.explain_features(extract(data, captioner.encoder, cache=cache))
     else:

@@ -33,6 +33,7 @@ def _shard(context: click.Context, option: click.Parameter, text: str) -> slice:
     callback=_shard,
     help="Extract one of N parts. I runs from 1 to N, or from 0 to N-1.",
 )
+@options.float32
 @options.imports
 @options.data_layout
 @options.imported
@@ -43,6 +44,7 @@ def extract(
     encoder: str | None,
     grid: int,
     shard: slice,
+    float32: bool,
     imports: tuple[str, ...],
     features: tuple[Path, ...],
     match: str | None,
@@ -66,9 +68,10 @@ def extract(
         return
     dataset = Dataset(load_data(data, cache=cache, **layout).examples[shard])
     store = imported_store(features, encoder, cache, skip_bad=skip_bad)
-    start_tensorflow(imports)
+    if imports:
+        start_tensorflow(imports)
     from cosa_keras.features import extraction
 
     source = extraction.encoder_of(store, match, encoder, grid)
-    found = extraction.extract(dataset, source, cache=cache, skip_bad=skip_bad)
+    found = extraction.extract(dataset, source, cache=cache, skip_bad=skip_bad, float32=float32)
     click.echo(printable(found.store.folder))

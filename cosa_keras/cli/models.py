@@ -19,18 +19,24 @@ def load_captioner(
     imports: Sequence[str],
     encoder: str | None = None,
     stored: dict[str, Any] | None = None,
+    float32: bool = False,
+    least_beam: int = 1,
     **decoding: Any,
 ) -> "Captioner":
     """Several models are an ensemble. `stored` has the flags that find imported features."""
     if not models:
         log.info("Loading the bundled model. Its limits and terms are in %s", BUNDLED_CARD)
-    start_tensorflow(imports)
-    from cosa_keras import Captioner, Ensemble, load_model
+    if imports:
+        start_tensorflow(imports)
+    from cosa_keras import Captioner
     from cosa_keras.features.extraction import encoder_of
     from cosa_keras.features.importers.storing import imported_store
+    from cosa_keras.inference.engine import opened
 
-    model = Ensemble(models) if len(models) > 1 else load_model(*models or [Path(BUNDLED_NAME)])
+    model = opened(models or [Path(BUNDLED_NAME)], float32)
+    decoding["beam"] = decoding.get("beam") or max(model.decoding.beam, least_beam)
     flags, like = dict(stored or {}), model.encoder
     match = flags.pop("match", None)
     store = imported_store(name=encoder, like=like, **flags) if stored else None
-    return Captioner(model, encoder_of(store, match, encoder, like.grid, like), **decoding)
+    source = encoder_of(store, match, encoder, like.grid, like)
+    return Captioner(model, source, float32=float32, **decoding)

@@ -28,6 +28,9 @@ models = click.option(
 encoder_folder = click.option(
     "--encoder", metavar="FOLDER", help="A local copy of the weights of the model's encoder."
 )
+float32 = click.option(
+    "--float32", is_flag=True, help="Run the encoder exactly, on TensorFlow, and not in int8."
+)
 imports = click.option(
     "--import",
     "imports",
@@ -89,6 +92,13 @@ def imported(command: Callable[..., Any]) -> Callable[..., Any]:
     command = click.option("--match", type=click.Choice(["name", "id"]), help=text)(command)
     text = "A file or folder of region features, in place of photos. It may be repeated."
     return click.option("--features", type=PATH, multiple=True, help=text)(command)
+
+
+def split_to_caption(command: Callable[..., Any]) -> Callable[..., Any]:
+    """How a model, a data set and its features are found."""
+    for option in (skip_bad, cache, imported, data_layout, float32, encoder_folder, imports):
+        command = option(command)
+    return command
 
 
 def split(default: str) -> Callable[..., Any]:

@@ -23,6 +23,7 @@ from cosa_keras.terminal import printable
     help="Start from a model, or `bundled`, with its sizes and encoder. New words join its own.",
 )
 @click.option("--encoder", help=f"Short for --set encoder=...: {options.ENCODERS}")
+@options.float32
 @options.imports
 @options.data_layout
 @options.imported

@@ -7,6 +7,7 @@ from cosa_keras.arguments import check_count, check_number
 MAX_BEAM = 1024
 MAX_LENGTH = 512
 MAX_LENGTH_PENALTY = 5
+LEAST_LOG_PROB = -1e20  # A row of a search's result that is below it holds no caption.
 
 
 @dataclass(frozen=True)

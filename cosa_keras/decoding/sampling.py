@@ -9,7 +9,7 @@ from cosa_keras.layers.numerics import Tensor
 from cosa_keras.text.vocabulary import START
 
 
-def sample(stepper: Stepper, draws: Tensor, temperature: float) -> Found:
+def sample(stepper: Stepper, draws: Tensor, temperature: float | Tensor) -> Found:
     """A caption for each row, with the model's own `log_prob` of it.
 
     Args:

@@ -27,11 +27,13 @@ class Stepper(NamedTuple):
         predict: (state, previous ids) to (log-probabilities [rows, vocabulary], readout).
         advance: (readout, parents, ids) to the next state, whose row i follows row `parents[i]`
             of the readout with the word `ids[i]`.
+        observe: (readout, ids) to what there is to see of each row's step.
     """
 
     state: Any
     predict: Callable[[Any, Tensor], tuple[Tensor, Any]]
     advance: Callable[[Any, Tensor, Tensor], Any]
+    observe: Callable[[Any, Tensor], dict[str, Tensor]] = lambda readout, ids: {}
 
 
 class Found(NamedTuple):

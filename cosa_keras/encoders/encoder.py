@@ -1,26 +1,35 @@
-"""The contract of a frozen encoder from photos to regions, and the two that have no weights."""
+"""The contract of a frozen encoder from photos to regions, and the two that have no weights.
+
+TensorFlow is imported only to run one, so that naming an encoder costs nothing.
+"""
+
+from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from copy import copy
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
-from typing import Any, NoReturn, Self
+from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 import numpy as np
-import tensorflow as tf
 
 from cosa_keras import limits
 from cosa_keras.encoders.identity import EncoderIdentity, check_own_name
-from cosa_keras.encoders.regions import Regions, grid_boxes
-from cosa_keras.encoders.tracing import TracedNetwork
+from cosa_keras.encoders.regions import Regions, checked_regions
 from cosa_keras.errors import CosaError
 from cosa_keras.photos.reading import PhotoError, read_photo
+from cosa_keras.threads import in_order
+
+if TYPE_CHECKING:
+    import tensorflow as tf
+
+    from cosa_keras.encoders.graphs import Encoded
+    from cosa_keras.encoders.tracing import TracedNetwork
 
 BATCH_SIZE = 8
 PATCH_SIZE = 8
-
-Encoded = tuple[tf.Tensor, tf.Tensor, tf.Tensor]
 
 
 class Encoder:
@@ -88,28 +97,25 @@ class Encoder:
 
     def resize(self, photo: tf.Tensor | np.ndarray) -> tf.Tensor:
         """One uint8 photo to uint8 [size, size, 3]. Nothing is cropped: a caption may need it."""
-        resized = tf.image.resize(photo, (self.size, self.size), "bicubic", antialias=True)
-        return tf.saturate_cast(tf.round(resized), tf.uint8)
+        from cosa_keras.encoders.graphs import resized
+
+        return resized(photo, self.size)
 
     def regions(self, photos: tf.Tensor) -> Encoded:
         """Resized photos to features in the float16 that the store keeps, their mask and boxes."""
-        features, mask, boxes = self._encode(tf.cast(photos, tf.float32))
+        import tensorflow as tf
+
+        features, mask, boxes = self.encoded(tf.cast(photos, tf.float32))
         return tf.cast(features, tf.float16), mask, boxes
 
-    def regions_of(self, paths: Sequence[Path]) -> Iterator[Regions | PhotoError]:
-        for start in range(0, len(paths), BATCH_SIZE):
-            batch = [self._read(path) for path in paths[start : start + BATCH_SIZE]]
+    def regions_of(self, paths: Iterable[Path]) -> Iterator[Regions | PhotoError]:
+        """In float32 on TensorFlow, and in order. Photos are decoded beside the network."""
+        graph, photos = self._traced_regions, in_order(self._read, paths)
+        while batch := list(islice(photos, BATCH_SIZE)):
             good = [photo for photo in batch if not isinstance(photo, PhotoError)]
-            parts = self._traced_regions(tf.stack(good)) if good else ()
-            if not all(np.isfinite(part).all() for part in parts):
-                raise CosaError(
-                    f"The encoder {self.name} gave features that are NaN, or too large for "
-                    "float16. Check its weights and its preprocessing."
-                )
-            rows = zip(*(part.numpy() for part in parts), strict=True)
-            found = (Regions(features[mask], boxes[mask]) for features, mask, boxes in rows)
-            for photo in batch:
-                yield photo if isinstance(photo, PhotoError) else next(found)
+            parts = map(np.asarray, graph(np.stack(good))) if good else None
+            found = iter(checked_regions(self.name, *parts) if parts else ())
+            yield from (x if isinstance(x, PhotoError) else next(found) for x in batch)
 
     def _read(self, path: Path) -> tf.Tensor | PhotoError:
         try:
@@ -119,12 +125,16 @@ class Encoder:
 
     @cached_property
     def _traced_regions(self) -> tf.types.experimental.PolymorphicFunction:
+        import tensorflow as tf
+
         self.load_variables()
         signature = [tf.TensorSpec((None, self.size, self.size, 3), tf.uint8)]
         return tf.function(self.regions, input_signature=signature, autograph=False)
 
     @cached_property
     def _traced(self) -> TracedNetwork:
+        from cosa_keras.encoders.tracing import TracedNetwork
+
         return TracedNetwork(self.encode, self.size, self.name)
 
     @property
@@ -154,29 +164,18 @@ class Encoder:
             )
         return grid
 
-    def _encode(self, pixels: tf.Tensor) -> Encoded:
+    def encoded(self, pixels: tf.Tensor) -> Encoded:
         """As `regions`, from float32 [batch, size, size, 3] in 0..255."""
-        output, shape = tf.cast(self._traced.call(pixels), tf.float32), self._traced.shape
+        from cosa_keras.encoders.graphs import of_map, of_regions
+
+        output, shape = self._traced.call(pixels), self._traced.shape
         if self._map:
-            return of_map(tf.reshape(output, (-1, *self._map, shape[-1])), self._grid)
-        # Nothing says where such a region is, so its box is the whole photo.
-        return _boxed(tf.reshape(output, (-1, *shape)), np.tile(grid_boxes(1, 1), (shape[0], 1)))
-
-
-def of_map(features: tf.Tensor, grid: int) -> Encoded:
-    """[batch, rows, columns, width] averaged by area to `grid` x `grid` regions, row by row."""
-    if tuple(features.shape[1:3]) != (grid, grid):
-        features = tf.image.resize(features, (grid, grid), "area")
-    return _boxed(tf.reshape(features, (-1, grid**2, features.shape[-1])), grid_boxes(grid, grid))
-
-
-def _boxed(features: tf.Tensor, boxes: np.ndarray) -> Encoded:
-    each = tf.tile(tf.constant(boxes[None], tf.float32), (tf.shape(features)[0], 1, 1))
-    return features, tf.ones(tf.shape(features)[:2], tf.bool), each
+            return of_map(output, (*self._map, shape[-1]), self._grid)
+        return of_regions(output, shape)
 
 
 class KnownEncoder(Encoder):
-    """One of ours, whose identity is known without running it. It overrides `_encode`."""
+    """One of ours, whose identity is known without running it. It overrides `encoded`."""
 
     def __init__(self, identity: EncoderIdentity, size: int) -> None:
         self._identity, self.name, self.size = identity, identity.name, size
@@ -190,10 +189,13 @@ class KnownEncoder(Encoder):
 
     def encode(self, pixels: tf.Tensor) -> tf.Tensor:
         self.load_variables()
-        return self._encode(pixels)[0]
+        return self.encoded(pixels)[0]
 
     def load_variables(self) -> list[tf.Variable]:
         return []
+
+    def fetch(self) -> None:
+        """Have its weights on this machine."""
 
 
 class PatchEncoder(KnownEncoder):
@@ -203,13 +205,10 @@ class PatchEncoder(KnownEncoder):
         size, width = grid * PATCH_SIZE, 3 * PATCH_SIZE**2 + 2 * grid
         super().__init__(EncoderIdentity("patches", "none", f"bicubic-{size}", grid, width), size)
 
-    def _encode(self, pixels: tf.Tensor) -> Encoded:
-        grid = self.identity.grid
-        patches = tf.nn.space_to_depth(1 - pixels / 255, PATCH_SIZE)
-        rows, columns = np.eye(grid, dtype="float32")[np.indices((grid, grid))]
-        places = np.concatenate([rows, columns], axis=-1)[None]
-        each = tf.tile(places, (tf.shape(pixels)[0], 1, 1, 1))
-        return of_map(tf.concat([patches, each], axis=-1), grid)
+    def encoded(self, pixels: tf.Tensor) -> Encoded:
+        from cosa_keras.encoders.graphs import of_patches
+
+        return of_patches(pixels, PATCH_SIZE, self.identity.grid)
 
 
 class ImportedEncoder(KnownEncoder):
@@ -219,10 +218,10 @@ class ImportedEncoder(KnownEncoder):
         super().__init__(identity, size=0)
         self.match = match
 
-    def regions_of(self, paths: Sequence[Path]) -> NoReturn:
-        self._encode(None)
+    def regions_of(self, paths: Iterable[Path]) -> NoReturn:
+        self.encoded(None)
 
-    def _encode(self, pixels: tf.Tensor) -> NoReturn:
+    def encoded(self, pixels: tf.Tensor) -> NoReturn:
         raise CosaError(
             f"The model was trained on the features {self.identity.name}, and can't caption raw "
             "photos: it lacks the network that made those features. Give `cosa evaluate` or "

@@ -1,22 +1,20 @@
 """Encoders with published weights, and finding an encoder by its name, folder or identity."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
-
-import tensorflow as tf
+from typing import TYPE_CHECKING, Any
 
 from cosa_keras.encoders.backbones import BACKBONES, Backbone, backbone_in
 from cosa_keras.encoders.encoder import (
-    Encoded,
     Encoder,
     ImportedEncoder,
     KnownEncoder,
     PatchEncoder,
-    of_map,
 )
 from cosa_keras.encoders.identity import EncoderIdentity
 from cosa_keras.encoders.own import encoder_at, encoder_like
@@ -24,9 +22,12 @@ from cosa_keras.encoders.sources import HUB, Repository
 from cosa_keras.errors import CosaError
 from cosa_keras.files import PathLike
 
+if TYPE_CHECKING:
+    import tensorflow as tf
+
+    from cosa_keras.encoders.graphs import Encoded
+
 _MAX_GRID = 32
-# The rule of "Bottom-Up and Top-Down Attention" for a variable number of regions.
-_LEAST_CHANCE, _FEWEST_REGIONS = 0.2, 10
 
 
 class PretrainedEncoder(KnownEncoder):
@@ -37,6 +38,9 @@ class PretrainedEncoder(KnownEncoder):
 
     def load_variables(self) -> list[tf.Variable]:
         return [variable.value for variable in self._loaded[1].variables]
+
+    def fetch(self) -> None:
+        _located(self.identity)
 
     @cached_property
     def _loaded(self) -> tuple[Backbone, Any]:
@@ -56,11 +60,12 @@ class PretrainedEncoder(KnownEncoder):
         mean, std = self._loaded[0].normalisation
         return (pixels / 255 - mean) / std
 
-    def _encode(self, pixels: tf.Tensor) -> Encoded:
+    def encoded(self, pixels: tf.Tensor) -> Encoded:
+        from cosa_keras.encoders.graphs import of_map
+
         (backbone, network), grid = self._loaded, self.identity.grid
         features = network(self._normalised(pixels), training=False)
-        features = tf.reshape(features, (-1, backbone.side, backbone.side, backbone.width))
-        return of_map(features, grid)
+        return of_map(features, (backbone.side, backbone.side, backbone.width), grid)
 
 
 class DetectingEncoder(PretrainedEncoder):
@@ -69,11 +74,10 @@ class DetectingEncoder(PretrainedEncoder):
     def load_variables(self) -> list[tf.Variable]:
         return list(self._loaded[1].weights.values())
 
-    def _encode(self, pixels: tf.Tensor) -> Encoded:
-        states, chances, boxes = self._loaded[1](self._normalised(pixels))
-        chances, order = tf.math.top_k(chances, chances.shape[1])
-        mask = (chances > _LEAST_CHANCE) | (tf.range(chances.shape[1]) < _FEWEST_REGIONS)
-        return tf.gather(states, order, batch_dims=1), mask, tf.gather(boxes, order, batch_dims=1)
+    def encoded(self, pixels: tf.Tensor) -> Encoded:
+        from cosa_keras.encoders.graphs import of_objects
+
+        return of_objects(*self._loaded[1](self._normalised(pixels)))
 
 
 def load_encoder(name: PathLike = "siglip-base", grid: int = 4, *, preferred: str = "") -> Encoder:

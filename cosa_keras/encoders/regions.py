@@ -5,12 +5,28 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cosa_keras.errors import CosaError
+
 
 class Regions(NamedTuple):
     """`features` [regions, width], and `boxes` [regions, 4]: left, top, right and bottom."""
 
     features: np.ndarray
     boxes: np.ndarray
+
+
+def checked_regions(
+    encoder: str, features: np.ndarray, mask: np.ndarray, boxes: np.ndarray
+) -> list[Regions]:
+    """A batch as that encoder gave it, for each photo, in the float16 that the store keeps."""
+    with np.errstate(over="ignore"):
+        features = features.astype("float16")
+    if not (np.isfinite(features).all() and np.isfinite(boxes).all()):
+        raise CosaError(
+            f"The encoder {encoder} gave features that are NaN, or too large for float16. "
+            "Check its weights and its preprocessing."
+        )
+    return [Regions(x[real], at[real]) for x, real, at in zip(features, mask, boxes, strict=True)]
 
 
 def grid_boxes(rows: int, columns: int) -> np.ndarray:

@@ -8,6 +8,7 @@ from pathlib import Path
 from cosa_keras.annotations.dataset import Dataset
 from cosa_keras.encoders.encoder import Encoder, ImportedEncoder
 from cosa_keras.encoders.identity import EncoderIdentity
+from cosa_keras.encoders.light import LightEncoder, fastest
 from cosa_keras.encoders.pretrained import encoder_for, load_encoder
 from cosa_keras.encoders.regions import Regions
 from cosa_keras.errors import CosaError, first_few
@@ -16,7 +17,7 @@ from cosa_keras.features.importers.storing import import_files
 from cosa_keras.features.matching import match_features
 from cosa_keras.features.store import FeatureStore
 from cosa_keras.files import PathLike
-from cosa_keras.photos.reading import PhotoError, feature_key, ignoring_warnings, read_bytes
+from cosa_keras.photos.reading import PhotoError, feature_key, read_bytes
 from cosa_keras.progress import progress_bar
 
 _NO_PHOTOS = "If the photos are in another folder, name it with --images."
@@ -26,7 +27,12 @@ log = logging.getLogger(__name__)
 
 
 def extract(
-    data: Dataset, encoder: Encoder, *, cache: PathLike | None = None, skip_bad: bool = False
+    data: Dataset,
+    encoder: Encoder,
+    *,
+    cache: PathLike | None = None,
+    skip_bad: bool = False,
+    float32: bool = False,
 ) -> FeatureSet:
     """Encode the photos that the store lacks, and join `data` with its features.
 
@@ -36,11 +42,15 @@ def extract(
         cache: Where features are kept; `$COSA_CACHE` or `~/.cache/cosa-keras` by default.
         skip_bad: Leave out missing and unreadable photos. Otherwise they are an error, raised
             after all the others are stored.
+        float32: Make and read exact features only. By default a pretrained encoder runs in int8 on
+            a CPU, and stored features of either kind are used.
     """
     if isinstance(encoder, ImportedEncoder):
         return _join(data, FeatureStore(cache, encoder.identity), encoder.match, skip_bad)
     problems: dict[Path, PhotoError] = {}
-    return completed(data, _feature_keys(data, problems), encoder, cache, skip_bad, problems)
+    return completed(
+        data, _feature_keys(data, problems), encoder, cache, skip_bad, float32, problems
+    )
 
 
 def completed(
@@ -49,15 +59,19 @@ def completed(
     encoder: Encoder,
     cache: PathLike | None,
     skip_bad: bool,
+    float32: bool,
     unread: Mapping[Path, PhotoError] | None = None,
 ) -> FeatureSet:
     """As `extract`, for photos whose keys are `known`, or that are `unread`."""
-    store, problems = FeatureStore(cache, encoder.identity), dict(unread or {})
+    store, problems = FeatureStore(cache, encoder.identity, float32), dict(unread or {})
     keys = {example.path: known[example.path] for example in data if example.path in known}
     missing = {key: path for path, key in keys.items() if key not in store}
     if missing:
-        log.info("Extracting %d photos with %s into %s", len(missing), store.encoder, store.folder)
-        store.fill(_encode(missing, encoder, problems))
+        source = fastest(encoder, float32)
+        int8 = isinstance(source, LightEncoder)
+        how = f"{store.encoder} in {'int8' if int8 else 'float32'}"
+        log.info("Extracting %d photos with %s into %s", len(missing), how, store.folder)
+        store.fill(_encode(missing, source, problems), int8)
     for path, key in keys.items():
         if key not in store and path not in problems:  # A copy of an unreadable file.
             problems[path] = PhotoError(f"{path}: the same file as {missing[key]}")
@@ -113,7 +127,7 @@ def _join(data: Dataset, store: FeatureStore, match: str | None, skip_bad: bool)
 
 def _feature_keys(data: Dataset, problems: dict[Path, PhotoError]) -> dict[Path, str]:
     keys = {}
-    with progress_bar("Reading photos", len(data), "photo") as bar, ignoring_warnings():
+    with progress_bar("Reading photos", len(data), "photo") as bar:
         for example in data:
             try:
                 keys[example.path] = feature_key(read_bytes(example.path))
@@ -124,7 +138,7 @@ def _feature_keys(data: Dataset, problems: dict[Path, PhotoError]) -> dict[Path,
 
 
 def _encode(
-    photos: Mapping[str, Path], encoder: Encoder, problems: dict[Path, PhotoError]
+    photos: Mapping[str, Path], encoder: Encoder | LightEncoder, problems: dict[Path, PhotoError]
 ) -> Iterator[tuple[str, Regions]]:
     keys = {path: key for key, path in photos.items()}
     with progress_bar("Extracting", len(keys), "photo") as bar:

@@ -3,6 +3,7 @@
 A store is a folder with `store.json` and any number of safetensors files. Each of those holds
 `<key>/features` [regions, width] and `<key>/boxes` [regions, 4] in float16 for some photos, and
 its header is its index. Shards get unique names and appear by rename, so writers never race.
+A shard's name also says how its features were made: `int8-` on LiteRT, or `shard-` in float32.
 """
 
 import json
@@ -27,7 +28,7 @@ PHOTOS_A_SHARD = 256
 _BYTES_A_SHARD = 64 * 2**20
 _DTYPE = np.dtype("<f2")
 _LENGTH_BYTES = 8
-_SHARDS = "shard-*.safetensors"
+_FLOAT32, _INT8 = "shard", "int8"
 
 
 class _Entry(NamedTuple):
@@ -46,22 +47,28 @@ def stored_identity(cache: PathLike | None, encoder: EncoderIdentity) -> Encoder
 def stored_keys(cache: PathLike | None) -> set[str]:
     """The photos that any encoder has read."""
     keys: set[str] = set()
-    for shard in (*cache_root(cache).glob(_SHARDS), *cache_root(cache).glob(f"*/{_SHARDS}")):
+    for shard in (*_shards(cache_root(cache)), *_shards(cache_root(cache), within="*/")):
         with suppress(CosaError, OSError):  # For that store's own user to hear of.
             keys.update(key for key, _ in _index(shard))
     return keys
 
 
 class FeatureStore:
-    """The features of one encoder. `cache` holds a store for each encoder, or is one itself."""
+    """The features of one encoder. `cache` holds a store for each encoder, or is one itself.
 
-    def __init__(self, cache: PathLike | None, encoder: EncoderIdentity) -> None:
+    With `float32`, features that were made in int8 are not seen. Otherwise they come first, so that
+    a run that began on them keeps them once the exact ones are there too.
+    """
+
+    def __init__(
+        self, cache: PathLike | None, encoder: EncoderIdentity, float32: bool = False
+    ) -> None:
         self.folder, self.encoder = _folder(cache, encoder), encoder
         if not (manifest := self.folder / "store.json").exists():
             self.note(manifest.name, {"format": FORMAT_VERSION, "encoder": asdict(encoder)})
         encoder.require(_identity(self.folder), self.folder)
         self._index: dict[str, _Entry] = {}
-        for shard in sorted(self.folder.glob(_SHARDS)):
+        for shard in _shards(self.folder, float32):
             self._index.update(_index(shard))
 
     def __contains__(self, key: object) -> bool:
@@ -86,19 +93,19 @@ class FeatureStore:
         with replacing(self.folder / name) as partial:
             partial.write_text(json_text(value), encoding="utf-8")
 
-    def add(self, photos: Mapping[str, Regions]) -> None:
+    def add(self, photos: Mapping[str, Regions], int8: bool = False) -> None:
         """Write one shard."""
         tensors = {
             f"{key}/{part}": np.ascontiguousarray(values, _DTYPE)
             for key, regions in photos.items()
             for part, values in regions._asdict().items()
         }
-        shard = self.folder / f"shard-{uuid.uuid4().hex}.safetensors"
+        shard = self.folder / f"{_INT8 if int8 else _FLOAT32}-{uuid.uuid4().hex}.safetensors"
         with replacing(shard) as partial:
             partial.write_bytes(safetensors.numpy.save(tensors))
         self._index.update(_index(shard))
 
-    def fill(self, photos: Iterable[tuple[str, Regions]]) -> None:
+    def fill(self, photos: Iterable[tuple[str, Regions]], int8: bool = False) -> None:
         """Write shards as the photos come."""
         pending: dict[str, Regions] = {}
         size = 0
@@ -107,10 +114,15 @@ class FeatureStore:
                 pending[key], size = regions, size + regions.features.nbytes
                 if len(pending) == PHOTOS_A_SHARD or size >= _BYTES_A_SHARD:
                     full, pending, size = pending, {}, 0
-                    self.add(full)
+                    self.add(full, int8)
         finally:  # Also on Ctrl-C: finished work is kept.
             if pending:
-                self.add(pending)
+                self.add(pending, int8)
+
+
+def _shards(folder: Path, float32: bool = False, within: str = "") -> list[Path]:
+    kinds = (_FLOAT32,) if float32 else (_FLOAT32, _INT8)
+    return [x for kind in kinds for x in sorted(folder.glob(f"{within}{kind}-*.safetensors"))]
 
 
 def _folder(cache: PathLike | None, encoder: EncoderIdentity) -> Path:

@@ -1,114 +1,137 @@
 """Photos to sentences."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import cache, partial
-from itertools import islice
+from functools import cached_property
+from itertools import islice, tee
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
 from cosa_keras import limits
+from cosa_keras.decoding.options import LEAST_LOG_PROB
 from cosa_keras.encoders.encoder import Encoder
 from cosa_keras.encoders.pretrained import encoder_for
 from cosa_keras.encoders.regions import Regions, padded
 from cosa_keras.errors import CosaError
 from cosa_keras.features.feature_set import FeatureSet
 from cosa_keras.files import PathLike
-from cosa_keras.inference.likelihood import Likelihood, Losses
-from cosa_keras.inference.methods import Method, Sampling, Searching
+from cosa_keras.inference.engine import Engine, Model, opened
+from cosa_keras.inference.methods import Drawing, Method, Searching
 from cosa_keras.inference.results import Caption, Explanation, Photos, names_of
-from cosa_keras.layers.numerics import LOG_ZERO
-from cosa_keras.models.caption_model import CaptionModel
-from cosa_keras.models.ensemble import Ensemble
-from cosa_keras.models.loading import load_model
+from cosa_keras.litert.program import Arrays
 from cosa_keras.photos.reading import PhotoError
 from cosa_keras.progress import progress_bar
 from cosa_keras.text.vocabulary import FIRST_WORD
+
+if TYPE_CHECKING:
+    from cosa_keras.inference.likelihood import Likelihood, Losses
+    from cosa_keras.models.caption_model import CaptionModel
+    from cosa_keras.models.ensemble import Ensemble
+
+Item = TypeVar("Item")
 
 
 class Captioner:
     """A model joined with its encoder.
 
+    On a CPU a pretrained encoder runs in int8 on LiteRT, and a saved model needs no TensorFlow.
+    Each is converted when it is first used, and then cached.
+
     Args:
-        model: A `CaptionModel`, its `.keras` file, its run folder or `"bundled"`; or an `Ensemble`.
+        model: A `CaptionModel`, its `.keras` file, its run folder or `"bundled"`; or an `Ensemble`,
+            or a list of its members' files.
         encoder: A loaded encoder or a local folder of its weights. By default it is found from
             the model. Any other than the one that the model was trained with is refused.
         beam, max_length, length_penalty: Each overrides that of the model's `Decoding`.
+        float32: Run the encoder exactly, and all on TensorFlow.
     """
 
     def __init__(
         self,
-        model: CaptionModel | Ensemble | PathLike,
+        model: "Model | PathLike | Sequence[PathLike]",
         encoder: Encoder | PathLike | None = None,
         *,
         beam: int | None = None,
         max_length: int | None = None,
         length_penalty: float | None = None,
+        float32: bool = False,
     ) -> None:
-        self.model = model if isinstance(model, CaptionModel | Ensemble) else load_model(model)
+        model = opened(model, float32)
         if not isinstance(encoder, Encoder):
-            encoder = encoder_for(self.model.encoder, encoder)
-        self.model.encoder.require(encoder.identity, "The encoder")
-        self.encoder = encoder
+            encoder = encoder_for(model.encoder, encoder)
+        model.encoder.require(encoder.identity, "The encoder")
+        self.encoder, self.float32 = encoder, float32
+        self._identity, self._vocabulary = model.encoder, model.vocabulary
+        self._engine = Engine(model, encoder, float32)
         given: dict[str, Any] = {
             "beam": beam,
             "max_length": max_length,
             "length_penalty": length_penalty,
         }
         changes = {name: value for name, value in given.items() if value is not None}
-        self.decoding = replace(self.model.decoding, **changes)
-        self._searching = cache(partial(Searching, self.model, self.decoding))
-        self._likelihood = Likelihood(self.model)
-        self._sampling = cache(partial(Sampling, self.model, self.decoding))
+        self.decoding = replace(model.decoding, **changes)
+
+    @property
+    def model(self) -> "CaptionModel | Ensemble":
+        """The Keras model. Asking for it loads TensorFlow."""
+        return self._engine.model
 
     def caption(self, photos: Photos) -> list[Caption]:
         """One result for each photo file, in order. A bad photo's result has its `error`."""
-        return [best for (best,) in self.n_best(photos, 1)]
+        return [best for (best,) in self.stream(photos)]
 
     def n_best(self, photos: Photos, count: int) -> list[list[Caption]]:
         """Up to `count` different captions of each photo, the best first. At most the beam size."""
-        return list(self._stream(photos, self._searching(count)))
+        return list(self.stream(photos, count))
 
     def sample(
         self, photos: Photos, count: int = 1, *, temperature: float = 1.0, seed: int = 0
     ) -> list[list[Caption]]:
         """`count` captions of each photo, drawn at random by `seed` and the photo's file name."""
-        return list(self._stream(photos, self._sampling(count, temperature, seed)))
+        return list(self.stream_samples(photos, count, temperature=temperature, seed=seed))
+
+    def stream(self, photos: Photos, count: int = 1) -> Iterator[list[Caption]]:
+        """As `n_best`, a photo at a time, in memory that does not grow with their number."""
+        return self._stream(photos, Searching(self.decoding, count))
+
+    def stream_samples(
+        self, photos: Photos, count: int = 1, *, temperature: float = 1.0, seed: int = 0
+    ) -> Iterator[list[Caption]]:
+        """As `sample`, a photo at a time."""
+        return self._stream(photos, Drawing(self.decoding, count, temperature, seed))
 
     def caption_features(self, features: FeatureSet) -> list[Caption]:
         """One result for each example of an extracted data set, in order."""
-        self.model.encoder.require(features.store.encoder, features.store.folder)
-        search, captions = self._searching(1), []
+        self._identity.require(features.store.encoder, features.store.folder)
+        search, captions = Searching(self.decoding), []
         with progress_bar("Captioning", len(features), "photo") as bar:
-            for start in range(0, len(features), search.batch_size):
-                examples = features.data.examples[start : start + search.batch_size]
+            for examples in self._batches(features.data, search):
                 names = [example.name for example in examples]
                 captions += [x for (x,) in self._run(search, names, *features.read(examples))]
                 bar.update(len(examples))
         return captions
 
-    def losses(self, features: FeatureSet) -> Losses:
+    def losses(self, features: FeatureSet) -> "Losses":
         """Of the references of an extracted data set. Its `mean` is the loss of a word, in nats."""
-        self.model.encoder.require(features.store.encoder, features.store.folder)
+        self._identity.require(features.store.encoder, features.store.folder)
         if not all(example.captions for example in features.data) or not features:
             raise CosaError("`losses` needs photos, each with a caption.")
         return self._likelihood(features)
 
     def explain(self, photo: PathLike) -> Explanation:
         """The photo's caption, with the attention behind each word."""
-        (regions,) = self.encoder.regions_of([Path(photo)])
+        (regions,) = self._engine.encoder.regions_of([Path(photo)])
         if isinstance(regions, PhotoError):
             raise regions
         return next(self._explain(list(names_of(photo)), [regions]))
 
     def explain_features(self, features: FeatureSet) -> list[Explanation]:
         """As `explain`, for each example of an extracted data set, in order."""
-        store, size, found = features.store, self._searching(1).batch_size, list[Explanation]()
-        self.model.encoder.require(store.encoder, store.folder)
-        for start in range(0, len(features), size):
-            paths = [example.path for example in features.data.examples[start : start + size]]
+        store, found = features.store, list[Explanation]()
+        self._identity.require(store.encoder, store.folder)
+        for paths in self._batches((x.path for x in features.data), Searching(self.decoding)):
             keys = [features.keys[path] for path in paths]
             regions = [Regions(store.features(key), store.boxes(key)) for key in keys]
             found += self._explain(list(names_of(paths)), regions)
@@ -116,10 +139,10 @@ class Captioner:
 
     def _explain(self, names: list[str], regions: list[Regions]) -> Iterator[Explanation]:
         features, mask = self._padded([photo.features for photo in regions])
-        found = self._searching(1)(names, features, mask)
-        words, vocabulary = np.array(found[0], "int32")[:, 0], self.model.vocabulary
+        found = self._engine.runtime.search(features, mask, self.decoding, 1)
+        words, vocabulary = found["words"], self._vocabulary
         captions = [best for (best,) in self._captions(names, found)]
-        seen = {k: np.asarray(x) for k, x in self.model.observe(features, mask, words).items()}
+        seen = self._engine.runtime.observe(features, mask, words)
         for row, (best, (_, boxes)) in enumerate(zip(captions, regions, strict=True)):
             said = tuple(vocabulary.decode([n]) for n in words[row] if n >= FIRST_WORD)
             own = {name: x[row, : len(said)] for name, x in seen.items()}
@@ -127,37 +150,48 @@ class Captioner:
             yield Explanation(
                 *(best.image, best.caption, said, maps["attention"], maps.get("refined")),
                 boxes=boxes.astype("float32"),
-                grid=self.model.encoder.grid,
+                grid=self._identity.grid,
                 statistics={name: x for name, x in own.items() if x.ndim == 1},
             )
 
+    @cached_property
+    def _likelihood(self) -> "Likelihood":
+        model = self.model
+        from cosa_keras.inference.likelihood import Likelihood
+
+        return Likelihood(model)
+
+    def _batches(self, items: Iterable[Item], method: Method) -> Iterator[list[Item]]:
+        rest, size = iter(items), max(1, self._engine.runtime.rows // method.rows)
+        while batch := list(islice(rest, size)):
+            yield batch
+
     def _padded(self, features: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-        return padded(features, self.model.encoder.grid**2 or limits.REGIONS)
+        return padded(features, self._identity.grid**2 or limits.REGIONS)
 
     def _stream(self, photos: Photos, method: Method) -> Iterator[list[Caption]]:
-        names = names_of(photos)
-        while batch := list(islice(names, method.batch_size)):
-            encoded = dict(zip(batch, self.encoder.regions_of(list(map(Path, batch))), strict=True))
-            good = {name: x.features for name, x in encoded.items() if isinstance(x, Regions)}
-            results = {
-                name: [Caption(name, error=str(encoded[name]))] for name in encoded.keys() - good
-            }
-            if good:
-                found = self._run(method, list(good), *self._padded(list(good.values())))
-                results |= zip(good, found, strict=True)
-            yield from (results[name] for name in batch)
+        names, ahead = tee(names_of(photos))
+        encoded = zip(names, self._engine.encoder.regions_of(map(Path, ahead)), strict=True)
+        for batch in self._batches(encoded, method):
+            good = [name for name, x in batch if isinstance(x, Regions)]
+            features = [x.features for _, x in batch if isinstance(x, Regions)]
+            found = self._run(method, good, *self._padded(features)) if good else iter(())
+            for name, x in batch:
+                yield next(found) if isinstance(x, Regions) else [Caption(name, error=str(x))]
 
     def _run(
         self, method: Method, names: list[str], features: np.ndarray, mask: np.ndarray
     ) -> Iterator[list[Caption]]:
-        return self._captions(names, method(names, features, mask))
+        return self._captions(names, method(self._engine.runtime, names, features, mask))
 
-    def _captions(self, names: list[str], found: list[Any]) -> Iterator[list[Caption]]:
-        for name, *rows in zip(names, *found, strict=True):
+    def _captions(self, names: list[str], found: Arrays) -> Iterator[list[Caption]]:
+        parts = (found[part] for part in ("words", "log_prob", "finished"))
+        each = (x.reshape(len(names), -1, *x.shape[1:]).tolist() for x in parts)
+        for name, *rows in zip(names, *each, strict=True):
             captions = [
-                Caption(name, self.model.vocabulary.decode(words), log_prob, finished)
+                Caption(name, self._vocabulary.decode(words), log_prob, finished)
                 for words, log_prob, finished in zip(*rows, strict=True)
-                if log_prob > LOG_ZERO / 2
+                if log_prob > LEAST_LOG_PROB
             ]
             if not captions:
                 raise CosaError(

@@ -24,7 +24,9 @@ def caption_split(
     skip_bad: bool = False,
 ) -> tuple[FeatureSet, list[str]]:
     """Write any COCO result file. Returns the photos that can be scored, and their captions."""
-    features = extract(data, captioner.encoder, cache=cache, skip_bad=skip_bad)
+    features = extract(
+        data, captioner.encoder, cache=cache, skip_bad=skip_bad, float32=captioner.float32
+    )
     captions = [result.caption for result in captioner.caption_features(features)]
     if results is not None:
         write_results(results, features.data, captions)

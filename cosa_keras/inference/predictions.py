@@ -22,7 +22,7 @@ def photos_to_caption(data: Dataset, split: str) -> Dataset:
 
 
 def usual_predictions(
-    models: Sequence[Path], split: str, photos: Dataset, **search: float | None
+    models: Sequence[Path], split: str, photos: Dataset, float32: bool, **search: float | None
 ) -> Output:
     """Beside the model, with a note of the models, photos and changes to the search behind it."""
     files = [model_file(model) for model in models]
@@ -32,6 +32,7 @@ def usual_predictions(
     sources = json.dumps([[file_hash(file) for file in files if file.is_file()], rows])
     note = hashlib.sha256(sources.encode()).hexdigest()
     note += "".join(f" {key}={x}" for key, x in search.items() if x is not None)
+    note += " float32" * float32
     return Output(folder / f"{whose}predictions-{split}.json", "cosa evaluate --out", note)
 
 

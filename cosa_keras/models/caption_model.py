@@ -224,13 +224,13 @@ class CaptionModel(ReplicatedModel, Decoder):
                 readout = take_rows(readout, parents)
             return self.cell.advance(constants, readout, table.choose(parents, ids))
 
-        return Stepper(state, predict, advance)
+        def observe(predicted: tuple[Readout, WordTable], ids: Tensor) -> Tensors:
+            readout, table = predicted
+            return self.cell.observe(
+                readout, table.choose(ops.arange(ops.shape(ids)[0], dtype="int32"), ids)
+            )
 
-    def observe(self, features: Tensor, mask: Tensor, words: Tensor) -> Tensors:
-        image = ops.arange(ops.shape(words)[0], dtype="int32")
-        batch = {"features": features, "mask": mask, "words": words, "image": image}
-        tensors = keras.tree.map_structure(ops.convert_to_tensor, batch)
-        return unroll(self.cell, tensors, self.cell.observe)
+        return Stepper(state, predict, advance, observe)
 
     def log_probs(self, batch: Tensors) -> Tensor:
         drop = keras.backend.backend() == "tensorflow"

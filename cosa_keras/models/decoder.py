@@ -3,7 +3,9 @@
 from keras import ops
 
 from cosa_keras.cells.cell import Tensors
+from cosa_keras.decoding.following import follow
 from cosa_keras.decoding.options import Decoding
+from cosa_keras.decoding.sampling import sample
 from cosa_keras.decoding.search import Found, Settings, Stepper, search
 from cosa_keras.encoders.identity import EncoderIdentity
 from cosa_keras.layers.numerics import Tensor
@@ -23,7 +25,8 @@ class Decoder:
 
     def observe(self, features: Tensor, mask: Tensor, words: Tensor) -> Tensors:
         """`Cell.observe` along one caption of each image: [images, length, ...], 0 at padding."""
-        raise NotImplementedError
+        features, mask, words = map(ops.convert_to_tensor, (features, mask, words))
+        return follow(self.stepper(features, mask), ops.cast(words, "int32"))
 
     def log_probs(self, batch: Tensors) -> Tensor:
         """Of each word of a batch's captions: [captions, length], 0 at padding."""
@@ -41,3 +44,11 @@ class Decoder:
         features, mask = ops.convert_to_tensor(features), ops.convert_to_tensor(mask)
         stepper = self.stepper(features, mask, decoding.beam)
         return search(stepper, ops.shape(features)[0], decoding, count)
+
+    def sample(
+        self, features: Tensor, mask: Tensor, draws: Tensor, temperature: float | Tensor
+    ) -> Found:
+        """A caption for each row of uniform `draws` [images, count, max_length]."""
+        _, count, length = ops.shape(draws)
+        stepper = self.stepper(features, mask, count)
+        return sample(stepper, ops.reshape(draws, (-1, length)), temperature)

@@ -57,12 +57,6 @@ class Ensemble(Decoder):
     def copy(self, precision: str | None = None) -> "Ensemble":
         return Ensemble([member.copy(precision) for member in self.members])
 
-    def observe(self, features: Tensor, mask: Tensor, words: Tensor) -> Tensors:
-        """The members' mean, of what they all have."""
-        each = [member.observe(features, mask, words) for member in self.members]
-        shared = [name for name in each[0] if all(name in seen for seen in each)]
-        return {name: sum(seen[name] for seen in each) / len(each) for name in shared}
-
     def log_probs(self, batch: Tensors) -> Tensor:
         each = ops.stack([member.log_probs(batch) for member in self.members])
         return ops.logsumexp(each - math.log(len(self.members)), axis=0)
@@ -78,4 +72,10 @@ class Ensemble(Decoder):
         def advance(readouts: Any, parents: Tensor, ids: Tensor) -> tuple[Any, ...]:
             return tuple(p.advance(x, parents, ids) for p, x in zip(parts, readouts, strict=True))
 
-        return Stepper(tuple(part.state for part in parts), predict, advance)
+        def observe(readouts: Any, ids: Tensor) -> Tensors:
+            """The members' mean, of what they all have."""
+            each = [part.observe(x, ids) for part, x in zip(parts, readouts, strict=True)]
+            shared = [name for name in each[0] if all(name in seen for seen in each)]
+            return {name: sum(seen[name] for seen in each) / len(each) for name in shared}
+
+        return Stepper(tuple(part.state for part in parts), predict, advance, observe)

@@ -1,17 +1,16 @@
 """Opening a saved model."""
 
-import json
 import zipfile
 from pathlib import Path
 from typing import Any
 
 import keras
 
-from cosa_keras import limits
 from cosa_keras.errors import CosaError
 from cosa_keras.files import PathLike
 from cosa_keras.hardware import gpu_names
 from cosa_keras.models.caption_model import CaptionModel
+from cosa_keras.models.snapshot import config_in
 from cosa_keras.presets import model_file
 
 _HARMLESS = 2**24  # So many weights can be made without a look at the file's size.
@@ -42,11 +41,7 @@ def load_model(path: PathLike) -> CaptionModel:
 def _check_claims(file: Path) -> None:
     """Keras makes all the weights that a config claims before it reads any, so count them first."""
     with zipfile.ZipFile(file) as archive:
-        if archive.getinfo("config.json").file_size > limits.MODEL_CONFIG_BYTES:
-            raise CosaError(f"its config is over {limits.MODEL_CONFIG_BYTES >> 20} MiB.")
-        config = json.loads(archive.read("config.json"))
-    if config.get("class_name") != CaptionModel.__name__:
-        raise CosaError(f"it holds a {config.get('class_name')}, not a cosa-keras captioner.")
+        config = config_in(archive)
     settings = {**config["config"]["cell"]["config"], **config["config"]["encoder"]}
     words = settings.pop("vocabulary_size")
     widest = max(x for x in settings.values() if isinstance(x, int | float))

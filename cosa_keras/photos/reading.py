@@ -2,10 +2,11 @@
 
 import hashlib
 import io
-import warnings
+import math
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -15,9 +16,11 @@ from cosa_keras import limits
 from cosa_keras.errors import CosaError
 from cosa_keras.photos.decoding import FORMATS, PhotoFile, UnreadableKindError
 from cosa_keras.photos.metadata import JPEG_MAGIC, PNG_MAGIC
+from cosa_keras.photos.quiet import ignoring_warnings
 from cosa_keras.photos.tiff_layouts import TIFF_MAGIC
 
 _NOT_PLAIN = "-srgb"
+_LARGE_PIXELS, _LARGE = 2**24, Lock()
 
 
 class PhotoError(CosaError):
@@ -54,7 +57,7 @@ def feature_key(data: bytes) -> str:
 
 def decode_photo(data: bytes, name: object) -> np.ndarray:
     """Decode a file's bytes to uint8 [height, width, 3]. `name` is for messages."""
-    with ignoring_warnings(), opened(data, name) as photo:
+    with opened(data, name) as photo, one_if_large(photo):
         return np.asarray(photo.picture())
 
 
@@ -62,12 +65,13 @@ def verify_photo(data: bytes, name: object) -> None:
     """Raise what `decode_photo` would. A JPEG is read whole, but at an eighth of its size."""
     with opened(data, name) as photo:
         photo.image.draft(None, (1, 1))
-        photo.picture()
+        with one_if_large(photo):
+            photo.picture()
 
 
-def ignoring_warnings() -> AbstractContextManager[Any]:
-    """Pillow warns of odd metadata, and of sizes that are within our limit. Not for threads."""
-    return warnings.catch_warnings(action="ignore")
+def one_if_large(photo: PhotoFile) -> AbstractContextManager[Any]:
+    """Threads take turns with large photos, so that memory does not grow with the cores."""
+    return _LARGE if math.prod(photo.image.size) > _LARGE_PIXELS else nullcontext()
 
 
 @contextmanager
@@ -78,11 +82,12 @@ def opened(data: bytes, name: object) -> Iterator[PhotoFile]:
         f"or {limits.PHOTO_SIDE:,} along a side"
     )
     try:
-        photo = PhotoFile(data)
-        width, height = photo.image.size
-        if width * height > limits.PHOTO_PIXELS or max(width, height) > limits.PHOTO_SIDE:
-            raise Image.DecompressionBombError
-        yield photo
+        with ignoring_warnings():
+            photo = PhotoFile(data)
+            width, height = photo.image.size
+            if width * height > limits.PHOTO_PIXELS or max(width, height) > limits.PHOTO_SIDE:
+                raise Image.DecompressionBombError
+            yield photo
     except Image.DecompressionBombError:
         raise PhotoError(too_large) from None
     except UnidentifiedImageError:

@@ -142,12 +142,11 @@ def _servable(path: Path) -> bytes:
     """The file as an export takes it. It is checked here: a server can't say what is wrong."""
     data = photo_io.read_bytes(path)
     if data.startswith((JPEG_MAGIC, PNG_MAGIC)):
-        with photo_io.ignoring_warnings():
-            with photo_io.opened(data, path) as photo:
-                goes_as_it_is = not (photo.is_deep or has_tables(photo.profile))
-            if goes_as_it_is:
-                photo_io.verify_photo(data, path)
-                return data
+        with photo_io.opened(data, path) as photo:
+            goes_as_it_is = not (photo.is_deep or has_tables(photo.profile))
+        if goes_as_it_is:
+            photo_io.verify_photo(data, path)
+            return data
     return _as_plain_png(data, path)
 
 

@@ -25,16 +25,22 @@ def members_of(model: CaptionModel | Ensemble) -> list[CaptionModel]:
     return model.members if isinstance(model, Ensemble) else [model]
 
 
-def write_card(
-    folder: Path, model: CaptionModel | Ensemble, decoding: Decoding, signatures: Signatures
-) -> None:
-    card = {
+def card_of(model: CaptionModel | Ensemble, decoding: Decoding) -> dict[str, Any]:
+    """What either kind of export says of itself."""
+    return {
         "format": FORMAT_VERSION,
         "versions": {"cosa-keras": __version__, "tensorflow": tf.__version__},
         "models": [_described(member) for member in members_of(model)],
         "encoder": {key: x for key, x in asdict(model.encoder).items() if key != "folder"},
         "words": len(model.vocabulary.words),
         "decoding": asdict(decoding),
+    }
+
+
+def write_card(
+    folder: Path, model: CaptionModel | Ensemble, decoding: Decoding, signatures: Signatures
+) -> None:
+    card = card_of(model, decoding) | {
         "photos": {
             "formats": ["JPEG", "PNG"],
             "most_pixels": limits.PHOTO_PIXELS,

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from cosa_keras.errors import CosaError
 from cosa_keras.files import shipped
-from cosa_keras.outputs import Output, scratch
+from cosa_keras.outputs import Output, check_outputs, scratch
 
 # The settings in `savedmodels/` are for the folder above the model's.
 _ONE_LEVEL_DOWN = {
@@ -17,6 +17,9 @@ _ONE_LEVEL_DOWN = {
     "=/models/": "=/models/captioner/",
     "is /models inside": "is /models/captioner inside",
 }
+
+FORMATS = ("savedmodel", "litert")
+LITERT_WRITER = "cosa export --format litert"
 
 log = logging.getLogger(__name__)
 
@@ -49,15 +52,27 @@ def new_version(root: Path) -> Iterator[Version]:
         version.path = _publish(version.path, root)
 
 
+def litert_outputs(root: Path) -> list[Output]:
+    """The encoder, the model and the card of a LiteRT export, if they may be written."""
+    names = ("encoder.tflite", "model.tflite", "card.json")
+    check_outputs(outputs := [Output(root / name, LITERT_WRITER) for name in names])
+    return outputs
+
+
+def offer(path: Path, writer: str, text: str) -> None:
+    """Write a file that is there to be edited, unless it has been."""
+    try:
+        Output(path, writer).write_text(text)
+    except CosaError:
+        log.info("%s is yours, and stays as it is.", path)
+
+
 def _write_settings(root: Path) -> None:
     for name in ("compose.yaml", "models.config", "batching.config"):
         text = (shipped("savedmodels") / name).read_text()
         for above, here in _ONE_LEVEL_DOWN.items():
             text = text.replace(above, here)
-        try:
-            Output(root / name, "cosa export").write_text(text)
-        except CosaError:  # Settings are there to be edited.
-            log.info("%s is yours, and stays as it is.", root / name)
+        offer(root / name, "cosa export", text)
 
 
 def _numbered(root: Path) -> list[Path]:

@@ -6,7 +6,8 @@ from typing import Any
 import tensorflow as tf
 
 from cosa_keras.decoding.options import Decoding
-from cosa_keras.encoders.encoder import Encoded, Encoder
+from cosa_keras.encoders.encoder import Encoder
+from cosa_keras.encoders.graphs import Encoded
 from cosa_keras.models.decoder import Decoder
 from cosa_keras.photos.graph_decoding import decode_batch
 from cosa_keras.text.scripts import is_unspaced

@@ -62,7 +62,7 @@ class Job:
                 now = plan.run.progress()
                 if now != plan.begun.progress if plan.begun else now.started:
                     raise CosaError(f"Another process has just trained in {plan.run.path}.")
-                features = completed(data, self.keys, self.encoder, cache, skip_bad)
+                features = completed(data, self.keys, self.encoder, cache, skip_bad, plan.float32)
                 team.agree(str(len(features)), "their readable photos")
                 if lacks_teacher:
                     teacher = self._own_teacher(teaching, model.vocabulary, features)

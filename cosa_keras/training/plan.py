@@ -35,6 +35,7 @@ class Plan:
     asked: Asked
     begun: Begun | None = None
     origin: CaptionModel | None = None
+    float32: bool = False
 
     @property
     def encoder(self) -> EncoderIdentity | None:
@@ -67,7 +68,9 @@ class Plan:
 
     def of_teacher(self) -> "Plan":
         run = RunFolder(self.run.teacher, self.run.writes)
-        plan = Plan(run, teacher_recipe(self.recipe), Asked(), Begun.found_in(run))
+        plan = Plan(
+            run, teacher_recipe(self.recipe), Asked(), Begun.found_in(run), float32=self.float32
+        )
         if plan.begun:
             plan.begun.check_recipe(plan.recipe)
         run.check(plan.recipe)
@@ -110,6 +113,7 @@ class Plan:
             versions=begun.record.versions if begun else library_versions(),
             recipe=settings,
             asked=self.asked,
+            float32=self.float32,
         )
 
     @property
@@ -117,7 +121,9 @@ class Plan:
         return self.begun.config if self.begun else None
 
 
-def make_plan(request: Request, start: PathLike | None, run: RunFolder) -> Plan:
+def make_plan(
+    request: Request, start: PathLike | None, run: RunFolder, float32: bool = False
+) -> Plan:
     begun = Begun.found_in(run)
     file = None if start is None else model_file(start)
     if begun is None:
@@ -140,7 +146,7 @@ def make_plan(request: Request, start: PathLike | None, run: RunFolder) -> Plan:
     teacher = None if settled.teacher is None else model_file(settled.teacher)
     run.check(settled, filter(None, (file, teacher)))
     asked = (begun and begun.record.asked) or _asked(request, file)
-    return Plan(run, settled, asked, begun, origin)
+    return Plan(run, settled, asked, begun, origin, float32 or bool(begun and begun.record.float32))
 
 
 def _origin_to_resume(begun: Begun, file: Path | None) -> CaptionModel | None:

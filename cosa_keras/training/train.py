@@ -38,6 +38,7 @@ def train(
     match: str | None = None,
     cache: PathLike | None = None,
     skip_bad: bool = False,
+    float32: bool = False,
     **layout: Any,
 ) -> Path:
     """Train a recipe into a run folder, or resume the run there. Returns the best model's file.
@@ -53,7 +54,7 @@ def train(
             and `val_CIDEr-D`. One that stops training ends this call; the next one resumes.
         imports: Modules to import first, as `--import`.
         features, match: As for `import_features`, in place of photos.
-        cache, skip_bad: As for `extract`.
+        cache, skip_bad, float32: As for `extract`. A run that began with `float32` keeps to it.
         **layout: Those of `load_data`.
     """
     request = read_request(os.fspath(recipe), settings)
@@ -76,7 +77,7 @@ def train(
     if encoder is not None:
         name = encoder.name if isinstance(encoder, Encoder) else os.fspath(encoder)
         request = request.changing(encoder=name)
-    plan = make_plan(request, start, RunFolder(Path(out), team.is_chief))
+    plan = make_plan(request, start, RunFolder(Path(out), team.is_chief), float32)
     name, like = plan.recipe.encoder, plan.encoder
     files = [features] if isinstance(features, str | os.PathLike) else features
     given = name if encoder or name.startswith(IMPORTED) else None

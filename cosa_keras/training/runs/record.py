@@ -23,7 +23,10 @@ class Asked(BaseModel):
 
 
 class Record(BaseModel):
-    """`data` has a fingerprint of each input. Version 1 lacks `recipe` and `asked`."""
+    """`data` has a fingerprint of each input. With `float32`, the run reads exact features only.
+
+    Version 1 lacks `recipe` and `asked`, and knew no other features.
+    """
 
     format: int = FORMAT_VERSION
     seed: int
@@ -31,6 +34,7 @@ class Record(BaseModel):
     versions: dict[str, str]
     recipe: dict[str, Any] | None = None
     asked: Asked | None = None
+    float32: bool = True
 
 
 def read_record(file: Path) -> Record | None:

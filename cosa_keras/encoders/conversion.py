@@ -1,0 +1,44 @@
+"""An encoder's graph for LiteRT, checked against TensorFlow on a photo."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import tensorflow as tf
+from matplotlib import cbook
+
+from cosa_keras.encoders.encoder import Encoder
+from cosa_keras.encoders.identity import EncoderIdentity
+from cosa_keras.encoders.light import IDENTITY, SIGNATURE
+from cosa_keras.encoders.pretrained import encoder_for
+from cosa_keras.litert.converter import UnconvertibleError, converted
+from cosa_keras.litert.program import Program
+from cosa_keras.photos.resizing import read_square
+
+LEAST_COSINE = 0.98
+
+
+def converted_encoder(encoder: Encoder, int8: bool) -> bytes:
+    """From one photo's float32 `pixels` to its `features`, `mask` and `boxes`."""
+
+    def encode(pixels: tf.Tensor) -> dict[str, tf.Tensor]:
+        return dict(zip(("features", "mask", "boxes"), encoder.encoded(pixels), strict=True))
+
+    variables = encoder.load_variables()
+    photo = tf.TensorSpec((1, encoder.size, encoder.size, 3), tf.float32, "pixels")
+    program = converted({SIGNATURE: (encode, [photo])}, variables, int8)
+    # A real photo: networks have outliers on those that no drawn pattern would show.
+    sample = Path(str(cbook.get_sample_data("grace_hopper.jpg", asfileobj=False)))
+    pixels = read_square(sample, encoder.size)[None]
+    exact = encode(tf.constant(pixels))["features"].numpy()
+    found = Program(program)(SIGNATURE, pixels=pixels)["features"]
+    cosine = np.vdot(exact, found) / (np.linalg.norm(exact) * np.linalg.norm(found))
+    if not cosine >= LEAST_COSINE:
+        where = "in int8" if int8 else "on LiteRT"
+        raise UnconvertibleError(f"{where} its features stray, to a cosine of {cosine:.3f}")
+    return program
+
+
+def prepare(folder: Path) -> bytes:
+    identity = EncoderIdentity(**json.loads((folder / IDENTITY).read_bytes()))
+    return converted_encoder(encoder_for(identity), int8=True)

@@ -1,0 +1,65 @@
+"""One of our encoders in int8, on LiteRT."""
+
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict
+from pathlib import Path
+from typing import cast
+
+from cosa_keras.backend import start_tensorflow
+from cosa_keras.encoders.encoder import Encoder, KnownEncoder
+from cosa_keras.encoders.pretrained import PretrainedEncoder
+from cosa_keras.encoders.regions import Regions, checked_regions
+from cosa_keras.hardware import gpu_at_hand
+from cosa_keras.litert.cache import Preparation
+from cosa_keras.litert.program import Program
+from cosa_keras.photos.reading import PhotoError
+from cosa_keras.photos.resizing import read_square
+from cosa_keras.threads import cores, in_order
+
+SIGNATURE, IDENTITY = "encode", "identity.json"
+
+_MOST_LANES = 4  # Photos side by side use cores best, but each lane holds the weights again.
+
+
+class LightEncoder:
+    """Gives what `encoder.regions_of` does, but for rounding."""
+
+    def __init__(self, encoder: Encoder, program: Program) -> None:
+        self._encoder, self._program = encoder, program
+
+    def regions_of(self, paths: Iterable[Path]) -> Iterator[Regions | PhotoError]:
+        return in_order(self._regions, paths)
+
+    def _regions(self, path: Path) -> Regions | PhotoError:
+        try:
+            pixels = read_square(path, self._encoder.size)
+        except PhotoError as error:
+            return PhotoError(str(error))  # Its traceback holds the file's bytes.
+        return checked_regions(self._encoder.name, **self._program(SIGNATURE, pixels=pixels[None]))[
+            0
+        ]
+
+
+def preparation_of(encoder: KnownEncoder) -> Preparation:
+    def inputs() -> dict[str, bytes]:
+        encoder.fetch()  # Here, where its progress and its errors show.
+        return {IDENTITY: json.dumps(asdict(encoder.identity)).encode()}
+
+    content, job = [encoder.identity.slug.encode()], f"{__package__}.conversion:prepare"
+    return Preparation("encoder", content, ("encoders",), job, inputs)
+
+
+def on_litert(encoder: KnownEncoder) -> LightEncoder | None:
+    threads, preparation = -(-cores() // _MOST_LANES), preparation_of(encoder)
+    program = preparation.opened(preparation.file(), threads, cores() // threads)
+    return None if program is None else LightEncoder(encoder, program)
+
+
+def fastest(encoder: Encoder, float32: bool) -> Encoder | LightEncoder:
+    """On a CPU, a pretrained encoder runs in int8, unless `float32` is asked for."""
+    suits = isinstance(encoder, PretrainedEncoder) and not float32 and not gpu_at_hand()
+    if suits and (light := on_litert(cast(PretrainedEncoder, encoder))):
+        return light
+    start_tensorflow()
+    return encoder

@@ -1,0 +1,1 @@
+"""The light runtime: converting graphs for LiteRT, caching them, and running them."""
