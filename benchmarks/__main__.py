@@ -7,13 +7,12 @@ from dataclasses import asdict
 import click
 
 from benchmarks import contest, storage, workload
-from benchmarks.measuring import Figures, out_argument
-from benchmarks.photos import contest as photos
+from benchmarks.measuring import Figures, apart, out_argument
 from cosa_keras.backend import pool_memory
 from cosa_keras.hardware import processor
 from cosa_keras.outputs import Output
 
-PARTS = ("training", "search", "pipeline", "photos")
+PARTS = ("training", "search", "pipeline", "photo", "folder", "memory")
 
 
 @click.command()
@@ -37,7 +36,9 @@ def main(out: Output, only: tuple[str, ...], tiny: bool) -> None:
         "training": lambda: contest.training(size, machine, steps=100 if on_gpu else 9),
         "search": lambda: contest.searching(size, repeats=50 if on_gpu else 7),
         "pipeline": lambda: storage.measure(size),
-        "photos": lambda: photos.measure(size),
+        "photo": lambda: apart("photos.contest.one_photo", size),
+        "folder": lambda: apart("photos.contest.folder", size),
+        "memory": lambda: apart("photos.contest.memory", size),
     }
     # The pipeline and the encoders are TensorFlow's.
     possible = PARTS if "tensorflow" in machine["ours"]["library"] else PARTS[:2]

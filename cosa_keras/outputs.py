@@ -4,7 +4,6 @@ A file is written only where the path is free, or holds what the same command wr
 changed. To tell, each output has a receipt in a hidden folder beside it: its writer and its hash.
 """
 
-import filecmp
 import hashlib
 import json
 import os
@@ -52,6 +51,9 @@ class Output:
 
     def check(self, inputs: Iterable[Path] = ()) -> None:
         """Refuse a path that holds anything else, or one of the command's `inputs`."""
+        self._check(inputs, None)
+
+    def _check(self, inputs: Iterable[Path], known_hash: str | None) -> None:
         target = self._target
         if not next(folder for folder in target.parents if os.path.lexists(folder)).is_dir():
             raise CosaError(f"{self.path} can't be written: a part of that path is not a folder.")
@@ -64,7 +66,7 @@ class Output:
             cause = "is an input of this command"
         elif writer != self.writer:
             cause = f"exists, and is not known to be a result of `{self.writer}`"
-        elif file_hash(target) not in hashes:
+        elif (known_hash or file_hash(target)) not in hashes:
             cause = f"has been changed since `{self.writer}` wrote it"
         else:
             return
@@ -76,10 +78,11 @@ class Output:
         target = self._target
         with replacing(target) as partial:
             yield partial
-            if not (target.is_file() and filecmp.cmp(partial, target, shallow=False)):
-                self.check()
+            old, new = file_hash(target) if target.is_file() else None, file_hash(partial)
+            if old != new:
+                self._check((), old)
             # Both hashes, so that a kill before the rename leaves the old file known.
-            self._sign([file_hash(file) for file in (target, partial) if file.exists()])
+            self._sign([old, new] if old else [new])
 
     def write_text(self, text: str) -> None:
         with self.writing() as partial:

@@ -39,6 +39,7 @@ FOLDERS = {
         ("model.keras", "data/dataset.json", "data/images/val-0000.png", "export"),
     ),
     "export DIR": ("export run {}", ("1", "2024/holiday.png")),
+    "export DIR, for LiteRT": ("export run {} --format litert", ("card.json", "model.tflite")),
     "extract --cache": ("extract data --encoder patches --cache {}", ("store.json",)),
     "train --cache": ("train demo --data data --out OUTSIDE --cache {}", ("store.json",)),
     "evaluate --cache": ("evaluate run --data data --cache {}", ("store.json",)),

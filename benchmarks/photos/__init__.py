@@ -1,1 +1,1 @@
-"""From photo files: extraction beside `transformers`, and the latency of one caption."""
+"""From photo files, as whole processes: beside the release, and beside BLIP."""

@@ -193,11 +193,11 @@ def test_timms_mean_and_std_are_part_of_the_identity_unless_they_are_the_usual_o
 
 def test_a_model_finds_its_folder_again_and_names_it_once_it_has_moved(tmp_path):
     model = tiny("cosa", encoder=load_encoder(save(tmp_path / "old", SIGLIP2), 2).identity)
-    before = Captioner(model).caption(PHOTO)
+    before = Captioner(model, float32=True).caption(PHOTO)
     (tmp_path / "old").rename(tmp_path / "new")
     with pytest.raises(CosaError, match=r"no longer in .*old.*--encoder FOLDER"):
-        Captioner(model).caption(PHOTO)
-    assert Captioner(model, tmp_path / "new").caption(PHOTO) == before
+        Captioner(model, float32=True).caption(PHOTO)
+    assert Captioner(model, tmp_path / "new", float32=True).caption(PHOTO) == before
 
 
 def test_an_empty_or_damaged_folder_and_too_fine_a_grid_are_named(tmp_path):

@@ -83,9 +83,9 @@ def test_a_local_copy_stands_in_for_the_download_and_is_pooled_by_area(tmp_path)
     assert distance(encode(local), mean) < 0.002
 
     model = tiny("cosa", encoder=local.identity)
-    before = Captioner(model).caption(PHOTO)
+    before = Captioner(model, float32=True).caption(PHOTO)
     shutil.rmtree(tmp_path / "copy")
-    assert Captioner(model).caption(PHOTO) == before
+    assert Captioner(model, float32=True).caption(PHOTO) == before
 
 
 @pytest.mark.full

@@ -1,5 +1,7 @@
 """What makes a GPU fast, pinned on the CPU."""
 
+from dataclasses import replace
+
 import keras
 import numpy as np
 import pytest
@@ -42,18 +44,24 @@ def test_a_step_and_a_search_are_one_graph_with_no_python_in_it():
 
 
 @pytest.mark.full
-def test_with_a_gpu_captioning_compiles_for_few_shapes_and_says_the_same(run, scenes, monkeypatch):
+def test_with_a_gpu_only_a_long_job_compiles_and_for_one_shape(run, scenes, monkeypatch):
     photos = sorted((scenes / "images").iterdir())[:4]
-    expected = Captioner(run).caption(photos)
-    monkeypatch.setattr("cosa_keras.inference.methods.gpu_names", lambda: ["a GPU"])
-    captioner, shapes = Captioner(run), []
-    search = captioner._searching(1).graph
-    assert search.get_concrete_function().function_def.attr["_XlaMustCompile"].b
-    captioner._searching(1).graph = lambda *x: shapes.append(x[0].shape) or search(*x)
-    for count in (3, 4):
-        found = captioner.caption(photos[:count])
-        assert [c.caption for c in found] == [c.caption for c in expected[:count]]
-    assert shapes[0] == shapes[1]
+    expected = [x.caption for x in Captioner(run, beam=3).caption(photos)]
+    monkeypatch.setattr("cosa_keras.inference.graphs.gpu_at_hand", lambda: True)
+    monkeypatch.setattr("cosa_keras.inference.graphs.PHOTOS_BEFORE_XLA", 3)
+    captioner, calls, function = Captioner(run, beam=3), [], tf.function
+
+    def watched(*arguments, jit_compile, **options):
+        graph = function(*arguments, jit_compile=jit_compile, **options)
+        return lambda *x: calls.append((jit_compile, len(x[0]))) or graph(*x)
+
+    features = extract(load_data(scenes), captioner.encoder)
+    paths = {x.path: x for x in features.data}
+    monkeypatch.setattr(tf, "function", watched)
+    for count in (1, 2, 3, 4):
+        some = replace(features, data=Dataset(tuple(paths[x] for x in photos[:count])))
+        assert [x.caption for x in captioner.caption_features(some)] == expected[:count]
+    assert calls == [(False, 1), (False, 2), (True, 32), (True, 32)]
 
 
 def test_loss_scaling_skips_an_overflow_and_then_trains():

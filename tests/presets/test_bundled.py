@@ -54,7 +54,7 @@ def test_a_run_of_that_name_comes_first_and_another_folder_does_not(
 
 @pytest.mark.full
 def test_it_captions_and_exports_with_no_training(tmp_path):
-    (said,) = json_lines(cosa("caption", PHOTO, "--json").stdout)
+    (said,) = json_lines(cosa("caption", PHOTO, "--json", "--float32").stdout)
     assert {"woman", "man", "person"} & set(said["caption"].split())
     cosa("export", "bundled", tmp_path)
     served = tf.saved_model.load(str(tmp_path / "1"))
@@ -78,7 +78,7 @@ def test_it_is_scored_and_fine_tuned_outside_the_package(tmp_path, monkeypatch):
 @pytest.mark.full
 def test_it_made_the_kept_predictions(real_data):
     data, captioner = load_data(real_data / "flickr8k").split("dev"), Captioner("bundled")
-    features = extract(type(data)(data.examples[:24]), captioner.encoder)
+    features = extract(type(data)(data.examples[:24]), captioner.encoder, float32=True)
     kept = json.loads((KEPT / "dev.json").read_text())[:24]
     found = captioner.caption_features(features)
     # Another processor may round a near tie the other way.

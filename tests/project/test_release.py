@@ -36,13 +36,15 @@ def expected(tmp_path, monkeypatch):
 
 
 def check_captions(run, captions):
-    lines = cosa("caption", *(x["image"] for x in captions), "--model", run, "--json").stdout
+    lines = cosa(
+        "caption", *(x["image"] for x in captions), "--model", run, "--json", "--float32"
+    ).stdout
     assert json_lines(lines) == [pytest.approx(line, abs=2e-3) for line in captions]
 
 
 def check_resumed(name, expected, *flags):
     run = expected["runs"][name]
-    cosa(*run["command"], "--out", name, *flags)
+    cosa(*run["command"], "--out", name, "--float32", *flags)
     losses = [epoch["loss"] for epoch in history(Path(name))["history"]]
     assert losses == pytest.approx(run["losses"], abs=1e-3)
     check_captions(name, run["captions"])
