@@ -61,7 +61,8 @@ class HardAttention(SoftAttention):
 
 def pick(log_alpha: Tensor, seed: Seed) -> tuple[Tensor, Tensor]:
     """One region as a one-hot row, and its log-probability. With no seed, the likeliest."""
-    index = ops.argmax(log_alpha, axis=-1) if seed is None else categorical(log_alpha, seed)
+    # Not `ops.argmax`, whose bitwise operations LiteRT lacks.
+    index = ops.top_k(log_alpha, 1)[1][:, 0] if seed is None else categorical(log_alpha, seed)
     places = ops.arange(ops.shape(log_alpha)[1], dtype="int32")
     chosen = ops.cast(ops.equal(ops.expand_dims(index, 1), places), log_alpha.dtype)
     return chosen, ops.sum(chosen * log_alpha, axis=-1)
