@@ -13,8 +13,9 @@ READING = ("encoding", "delimiter", "image_column", "caption_columns", "split_co
 LAYOUT = ("images", "val_data", "val_images", *READING)
 STORED = ("features", "match", "cache", "skip_bad")
 ENCODERS = (
-    "siglip-base, siglip-pooled, dinov2-small, resnet50, resnet18, vgg19, detr, patches, "
-    "hf://OWNER/NAME, a folder of weights, MODULE.attribute, or imported:NAME."
+    "siglip-base, siglip-pooled, siglip2-base, siglip2-pooled, dinov2-small, resnet50, resnet18, "
+    "vgg19, detr, patches, hf://OWNER/NAME, a folder of weights, MODULE.attribute, or "
+    "imported:NAME."
 )
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")

@@ -17,6 +17,7 @@ from cosa_keras.encoders.configs import (
 )
 from cosa_keras.encoders.normalisation import IMAGENET, Normalisation, normalisation_of
 from cosa_keras.encoders.sources import HubSource, KerasSource, Source
+from cosa_keras.encoders.towers import SIGLIP, SIGLIP2, Tower
 from cosa_keras.errors import CosaError
 
 if TYPE_CHECKING:
@@ -90,25 +91,25 @@ class Backbone:
         return f"bicubic-{self.size}{own}"
 
 
-_SIGLIP = Backbone(
-    "siglip-base",
-    HubSource(
-        "google/siglip-base-patch16-224",
-        "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed",
-        "2c63cb7d1f2e95ba501893cbb8faeb4ea9a3af295498d35097126228659c2af8",
-    ),
-    _load_siglip,
-    side=14,
-    width=768,
-    normalisation=Normalisation((0.5, 0.5, 0.5), (0.5, 0.5, 0.5)),
-)
+def _siglips(family: str, tower: Tower) -> tuple[Backbone, Backbone]:
+    """The base size, without and with its pooled vector."""
+    base = Backbone(
+        f"{family}-base",
+        HubSource(tower.repository, tower.commit, tower.whole),
+        _load_siglip,
+        side=14,
+        width=768,
+        normalisation=Normalisation((0.5, 0.5, 0.5), (0.5, 0.5, 0.5)),
+    )
+    load = partial(_load_siglip, pooled=True)
+    return base, replace(base, name=f"{family}-pooled", load=load, width=2 * base.width)
+
+
 BACKBONES = {
     backbone.name: backbone
     for backbone in (
-        _SIGLIP,
-        replace(
-            _SIGLIP, name="siglip-pooled", load=partial(_load_siglip, pooled=True), width=2 * 768
-        ),
+        *_siglips("siglip", SIGLIP),
+        *_siglips("siglip2", SIGLIP2),
         Backbone(
             "dinov2-small",
             HubSource(
@@ -171,7 +172,7 @@ BACKBONES = {
 def backbone_in(folder: Path, where: object, preferred: str | None = None) -> Backbone:
     """The network that a folder's config and weights describe. `where` names it in messages.
 
-    SigLIP's files also serve `siglip-pooled`, if that is `preferred`.
+    The files of either SigLIP base also serve its pooled encoder, if that is `preferred`.
     """
     checkpoint = Checkpoint(folder)
     if (folder / _VGG19_FILE).is_file() and (checkpoint.missing or preferred == "vgg19"):
@@ -187,14 +188,14 @@ def backbone_in(folder: Path, where: object, preferred: str | None = None) -> Ba
         raise CosaError(f"{where} lacks {' and '.join(checkpoint.missing)}.")
     config.check_weights(checkpoint, where)
     name = config.name(checkpoint)
-    if (name, preferred) == ("siglip-base", "siglip-pooled"):
-        name = "siglip-pooled"
+    if preferred in BACKBONES and preferred == name.replace("-base", "-pooled"):
+        name = preferred
     if name in BACKBONES:
         backbone = BACKBONES[name]
     else:
         assert isinstance(config, SiglipConfig | Dinov2Config)
         size, side = config.size, config.size // config.patch_size
-        backbone = _SIGLIP
+        backbone = BACKBONES["siglip-base"]
         if isinstance(config, Dinov2Config):
             backbone = replace(BACKBONES["dinov2-small"], load=partial(_load_dinov2, size=size))
         backbone = replace(backbone, name=name, size=size, side=side, width=config.hidden_size)

@@ -80,7 +80,8 @@ def load_encoder(name: PathLike = "siglip-base", grid: int = 4, *, preferred: st
     """Load a frozen encoder that gives `grid` x `grid` regions.
 
     Args:
-        name: `siglip-base`, `siglip-pooled`, `dinov2-small`, `resnet50`, `resnet18`, `vgg19`,
+        name: `siglip-base`, `siglip-pooled`, `siglip2-base`, `siglip2-pooled`,
+            `dinov2-small`, `resnet50`, `resnet18`, `vgg19`,
             `detr` or `patches`; `hf://OWNER/NAME` for any SigLIP, SigLIP 2 or DINOv2 of a fixed
             resolution; or a folder that holds the published files of one of these. Or
             `MODULE.attribute`, for an `Encoder` in a module that is already imported.

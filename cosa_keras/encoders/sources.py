@@ -1,31 +1,24 @@
-"""Where pretrained weights come from, and why they sometimes don't.
+"""Where pretrained weights come from.
 
 Keras and the hub's client are slow to import, so only the functions that use them do.
 """
 
-import errno
-import logging
 import re
-import socket
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import NamedTuple
-from urllib.error import HTTPError
 
 from cosa_keras.encoders.checkpoint import CONFIG, INDEX, PREPROCESSOR, WEIGHTS, Checkpoint
 from cosa_keras.encoders.configs import config_of
+from cosa_keras.encoders.towers import published_digest, vision_tower
+from cosa_keras.encoders.transfer import announced, downloading, page_of
 from cosa_keras.errors import CosaError
 from cosa_keras.outputs import file_hash
 
 HUB = "hf://"
-
-_CUT_OFF = (ConnectionError, TimeoutError, socket.gaierror)
-_NO_ROUTE = (errno.ENETDOWN, errno.ENETUNREACH, errno.EHOSTUNREACH)
-
-log = logging.getLogger(__name__)
 
 
 class Source(ABC):
@@ -56,17 +49,19 @@ class HubSource(Source):
         # A commit that changes only a model's card leaves its weights as they were.
         if (folder := cached(self.repository, "main")) and self.digest_in(folder) == self.digest:
             return folder
+        if tower := vision_tower(self.repository, self.commit):
+            return tower.download()
         import huggingface_hub
 
-        url = _announced(self.repository, self.commit)
-        with _downloading(url, f"{CONFIG} and {WEIGHTS}"):
+        url = announced(self.repository, self.commit)
+        with downloading(url, f"{CONFIG} and {WEIGHTS}", "HF_HOME"):
             for name in (CONFIG, WEIGHTS):
                 path = huggingface_hub.hf_hub_download(self.repository, name, revision=self.commit)
         return Path(path).parent
 
     def digest_in(self, folder: Path) -> str | None:
         checkpoint = Checkpoint(folder)
-        return None if checkpoint.missing else checkpoint.digest()
+        return None if checkpoint.missing else published_digest(checkpoint.digest())
 
     def places(self, digest: str) -> Iterator[Path]:
         yield from filter(None, (cached(self.repository, at) for at in (self.commit, "main")))
@@ -84,7 +79,8 @@ class KerasSource(Source):
     def download(self) -> Path:
         import keras
 
-        with _downloading(self.url, self.file), redirect_stdout(sys.stderr):  # For progress.
+        # Keras prints its progress.
+        with downloading(self.url, self.file, "KERAS_HOME"), redirect_stdout(sys.stderr):
             path = keras.utils.get_file(origin=self.url, cache_subdir="models", file_hash=self.md5)
         return Path(path).parent
 
@@ -126,14 +122,17 @@ class Repository(NamedTuple):
         checkpoint = Checkpoint(self._fetched([CONFIG, PREPROCESSOR, INDEX]))
         config_of(checkpoint, self).check(self)
         if checkpoint.missing:
-            _announced(self.name, checkpoint.folder.name)
+            if tower := vision_tower(self.name, checkpoint.folder.name):
+                return tower.download()
+            announced(self.name, checkpoint.folder.name)
             self.holding(checkpoint.folder)._fetched(checkpoint.missing)
         return checkpoint.folder
 
     def _fetched(self, names: list[str]) -> Path:
         import huggingface_hub
 
-        with _downloading(_url(self.name, self.revision or "main"), "its configs and weights"):
+        page = page_of(self.name, self.revision or "main")
+        with downloading(page, "its configs and weights", "HF_HOME"):
             folder = huggingface_hub.snapshot_download(
                 self.name, revision=self.revision, allow_patterns=names
             )
@@ -141,62 +140,18 @@ class Repository(NamedTuple):
 
 
 def cached(repository: str, revision: str) -> Path | None:
-    """The folder in Hugging Face's cache, if it has the config and all the weights."""
+    """A folder with the config and all the weights that an encoder reads, if a cache has one."""
+    if folder := _cached_tower(repository, revision):
+        return folder
     import huggingface_hub
 
     config = huggingface_hub.try_to_load_from_cache(repository, CONFIG, revision=revision)
-    if not isinstance(config, str) or Checkpoint(folder := Path(config).parent).missing:
+    if not isinstance(config, str):
         return None
-    return folder
+    folder = Path(config).parent
+    return _cached_tower(repository, folder.name) if Checkpoint(folder).missing else folder
 
 
-def _url(repository: str, revision: str) -> str:
-    return f"https://huggingface.co/{repository}/tree/{revision}"
-
-
-def _announced(repository: str, commit: str) -> str:
-    url = _url(repository, commit)
-    log.info("Downloading the encoder from %s. Later commands reuse it.", url)
-    return url
-
-
-@contextmanager
-def _downloading(url: str, files: str) -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:  # The errors of the hub, its client and Keras share no base.
-        raise CosaError(
-            f"The encoder is not cached, and could not be downloaded: {_cause(error)}. "
-            f"Or copy {files} from {url} to a folder, and pass --encoder FOLDER."
-        ) from error
-
-
-def _cause(error: BaseException) -> str:
-    """Clients wrap the error that tells, and call most failures a bad connection."""
-    from huggingface_hub import constants
-
-    chain = [error]
-    while (inner := chain[-1].__cause__ or chain[-1].__context__) and inner not in chain:
-        chain.append(inner)
-    move = "or move the cache with HF_HOME (KERAS_HOME for vgg19)"
-    for link in chain:
-        number, response = getattr(link, "errno", None), getattr(link, "response", None)
-        status = link.code if isinstance(link, HTTPError) else getattr(response, "status_code", 0)
-        # Hugging Face's Xet client passes on only the text of a system error.
-        if number in (errno.ENOSPC, errno.EDQUOT) or "No space left on device" in str(link):
-            return f"there is no room on the disk. Free some, {move}"
-        if isinstance(link, OSError) and link.filename and number in (errno.EACCES, errno.EROFS):
-            return f"{link.filename} can't be written. Allow that, {move}"
-        if status in (401, 403, 404):
-            return (
-                f"the server refused it (HTTP {status}). Check the name, and set HF_TOKEN if "
-                "the model is private or gated"
-            )
-        if status >= 400:
-            return f"the server refused it (HTTP {status}). Try again later"
-    if constants.HF_HUB_OFFLINE:
-        return "HF_HUB_OFFLINE forbids the network. Unset it"
-    said = str(chain[-1]).partition("\n")[0].rstrip(".") or type(chain[-1]).__name__
-    if any(isinstance(x, _CUT_OFF) or getattr(x, "errno", None) in _NO_ROUTE for x in chain):
-        return f"there is no network connection to the server ({said}). Connect and try again"
-    return f"{said}. Try again"
+def _cached_tower(repository: str, commit: str) -> Path | None:
+    tower = vision_tower(repository, commit)
+    return tower.cached() if tower else None

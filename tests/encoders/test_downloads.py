@@ -42,7 +42,8 @@ def cache_main():
 
 
 @pytest.mark.parametrize("cached", [False, True])
-def test_later_weights_on_the_hub_or_in_its_cache_are_not_taken(hub, tmp_path, cached):
+def test_later_weights_on_the_hub_or_in_its_cache_are_not_taken(hub, tmp_path, monkeypatch, cached):
+    monkeypatch.setattr("cosa_keras.encoders.towers.VISION_TOWERS", [])  # So it is fetched whole.
     digest = publish(hub, tmp_path, PINNED, b"pinned")
     publish(hub, tmp_path, LATER, b"later")
     if cached:

@@ -107,6 +107,16 @@ def test_siglip_2_is_told_from_siglip_by_its_config_or_its_weights(tmp_path):
         assert load_encoder(tmp_path).identity == expected
 
 
+@pytest.mark.parametrize(
+    ("preferred", "name", "width"),
+    [("siglip2-pooled", "siglip2-pooled", 1536), ("siglip-pooled", "siglip2-base", 768)],
+)
+def test_a_folder_is_pooled_only_for_its_own_generation(preferred, name, width, tmp_path):
+    save_hollow(tmp_path, {"model_type": "siglip", "text_config": {"vocab_size": 256_000}}, BASE)
+    expected = EncoderIdentity(name, digest(tmp_path), "bicubic-224", 4, width)
+    assert load_encoder(tmp_path, preferred=preferred).identity == expected
+
+
 @pytest.mark.parametrize(("name", "width"), [("siglip-base", 768), ("siglip-pooled", 1536)])
 @pytest.mark.parametrize("words", [32_000, 256_000])
 def test_a_stored_siglip_base_is_found_by_the_hash_of_its_weights(name, width, words, tmp_path):

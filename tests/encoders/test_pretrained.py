@@ -13,23 +13,19 @@ from cosa_keras.encoders.backbones import BACKBONES
 from checkpoints import DATA, PHOTO, distance, encode
 from zoo import tiny
 
-SIGLIP2 = "hf://google/siglip2-base-patch16-224@75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2"
-
 
 @pytest.mark.full
 @pytest.mark.parametrize(
     ("name", "side"),
     [
-        *(("siglip-base", 14), ("siglip-pooled", 14), ("siglip2-base", 14)),
+        *(("siglip-base", 14), ("siglip-pooled", 14), ("siglip2-base", 14), ("siglip2-pooled", 14)),
         *(("dinov2-small", 16), ("resnet50", 7), ("resnet18", 7)),
     ],
 )
 def test_features_agree_with_the_reference_implementation(name, side, tmp_path):
     # The same pixels on both sides: the networks magnify the resizes' rounding to several percent.
     Image.open(PHOTO).resize((224, 224), Image.Resampling.BICUBIC).save(tmp_path / "photo.png")
-    features = encode(
-        load_encoder(SIGLIP2 if name == "siglip2-base" else name, side), tmp_path / "photo.png"
-    )
+    features = encode(load_encoder(name, side), tmp_path / "photo.png")
     expected = np.load(DATA / "astronaut_features.npz")[name].astype("float32")
     found = features[:, :: features.shape[1] // 32]
     print(f"{name}: relative distance {distance(found, expected):.4f}")
@@ -56,6 +52,7 @@ def test_detr_finds_the_regions_that_transformers_finds(tmp_path):
             pytest.param(slug, marks=pytest.mark.full)
             for slug in (
                 *("siglip-base-grid4-3fb5760a0fb3", "siglip-pooled-grid4-f9db19564bd1"),
+                "siglip2-base-grid4-5b5e42a3be04",
                 *("resnet50-grid4-badb441aab2d", "resnet18-grid4-6fc131bc871f"),
                 *("dinov2-small-grid4-a1e8277ed92b", "detr-grid0-c5f50d1adbb8"),
             )
