@@ -6,6 +6,7 @@ Names are imported on first use, so that `import cosa_keras` does not load Tenso
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from cosa_keras.backend import grow_gpu_memory as _grow_gpu_memory
 from cosa_keras.errors import CosaError
 from cosa_keras.version import __version__
 
@@ -57,6 +58,7 @@ __all__ = ["CosaError", "__version__", *_HOMES]
 
 
 def __getattr__(name: str) -> Any:
+    _grow_gpu_memory()
     if name in ("cells", "layers"):
         return import_module(f"{__name__}.{name}")
     if name not in _HOMES:

@@ -4,9 +4,12 @@ import importlib
 import os
 import sys
 from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
 
 from cosa_keras.errors import CosaError
+
+_GROWTH = "TF_FORCE_GPU_ALLOW_GROWTH"
 
 
 def pool_memory() -> None:
@@ -14,14 +17,35 @@ def pool_memory() -> None:
     os.environ.setdefault("TF_CPU_ALLOCATOR_USE_BFC", "true")
 
 
+@cache  # Once, so that it can be taken back.
+def grow_gpu_memory() -> None:
+    """Have TensorFlow take a card's memory as it needs it. Otherwise it takes nearly all at once.
+
+    A variable does so with no import, and holds for whichever call first touches the card.
+    """
+    os.environ.setdefault(_GROWTH, "true")
+
+
 def start_tensorflow(imports: Iterable[str] = ()) -> None:
     """`imports` are the user's modules, by name or by file. They may import Keras themselves."""
+    grow_gpu_memory()
     if "keras" not in sys.modules:
         os.environ["KERAS_BACKEND"] = "tensorflow"
         pool_memory()
         _import_quietly()
     for module in imports:
         _import_own(module)
+    if os.environ.get(_GROWTH) == "true" and _growth_is_declined():
+        del os.environ[_GROWTH]  # It would overrule the user's code.
+
+
+def _growth_is_declined() -> bool:
+    if "tensorflow" not in sys.modules:
+        return False
+    import tensorflow as tf
+
+    gpus = tf.config.get_visible_devices("GPU")
+    return any(tf.config.experimental.get_memory_growth(gpu) is False for gpu in gpus)
 
 
 def _import_quietly() -> None:

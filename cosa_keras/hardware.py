@@ -1,6 +1,7 @@
 """The devices at hand, and the precision that is fast on them."""
 
 import ctypes
+import logging
 import os
 import platform
 import sys
@@ -13,6 +14,8 @@ _BFLOAT16_FLAGS = {"amx_bf16", "avx512_bf16"}
 # NVIDIA's driver shows one of these: on Linux, on a Jetson, and under WSL.
 _DRIVER_FILES = ("/dev/nvidiactl", "/dev/nvhost-gpu", "/usr/lib/wsl/lib/libcuda.so.1")
 _CUDA_RUNTIME = "libcudart.so.12"  # The one that TensorFlow's wheel is built for.
+
+log = logging.getLogger(__name__)
 
 
 def processor() -> str:
@@ -32,6 +35,23 @@ def gpu_at_hand() -> bool:
     import tensorflow as tf
 
     return bool(tf.config.get_visible_devices("GPU"))
+
+
+def announce_gpu() -> None:
+    """Say which GPU does the work, or that a card goes unused. With no card, say nothing."""
+    if gpu_at_hand():
+        log.info("Using the GPU: %s.", _gpu_details()[0].get("device_name", "of no name"))
+    elif _card_is_offered() and not _gpus_are_hidden():
+        cause = (
+            "TensorFlow can't use it. TF_CPP_MIN_LOG_LEVEL=0 shows why"
+            if _cuda_is_installed()
+            else "TensorFlow's CUDA libraries are missing. Install the extra `gpu`"
+        )
+        log.warning(
+            "Running on the CPU. This machine has an NVIDIA card, but %s; "
+            "CUDA_VISIBLE_DEVICES=-1 silences this.",
+            cause,
+        )
 
 
 def gpu_names() -> list[str]:
@@ -66,6 +86,12 @@ def _card_is_offered() -> bool:
     )
 
 
+def _gpus_are_hidden() -> bool:
+    """By the user's own call of `tf.config.set_visible_devices`, given that none is at hand."""
+    tf = sys.modules.get("tensorflow")
+    return bool(tf and tf.config.list_physical_devices("GPU"))
+
+
 def _cuda_is_installed() -> bool:
     """By pip, where TensorFlow looks first, or on the system."""
     if _installed(f"nvidia/cuda_runtime/lib/{_CUDA_RUNTIME}"):
@@ -90,5 +116,5 @@ def _cpu() -> dict[str, str]:
 def _gpu_details() -> list[dict[str, Any]]:
     import tensorflow as tf
 
-    gpus = tf.config.list_physical_devices("GPU")
+    gpus = tf.config.get_visible_devices("GPU")
     return [tf.config.experimental.get_device_details(gpu) for gpu in gpus]

@@ -9,6 +9,7 @@ import click
 
 from cosa_keras.backend import start_tensorflow
 from cosa_keras.cli import options
+from cosa_keras.hardware import announce_gpu
 from cosa_keras.terminal import printable
 
 log = logging.getLogger(__name__)
@@ -67,6 +68,7 @@ def extract(
     dataset = Dataset(load_data(data, cache=cache, **layout).examples[shard])
     store = imported_store(features, encoder, cache, skip_bad=skip_bad)
     start_tensorflow(imports)
+    announce_gpu()
     from cosa_keras.features import extraction
 
     source = extraction.encoder_of(store, match, encoder, grid)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from cosa_keras.backend import start_tensorflow
+from cosa_keras.hardware import announce_gpu
 from cosa_keras.presets import BUNDLED_CARD, BUNDLED_NAME
 
 if TYPE_CHECKING:
@@ -25,6 +26,7 @@ def load_captioner(
     if not models:
         log.info("Loading the bundled model. Its limits and terms are in %s", BUNDLED_CARD)
     start_tensorflow(imports)
+    announce_gpu()
     from cosa_keras import Captioner, Ensemble, load_model
     from cosa_keras.features.extraction import encoder_of
     from cosa_keras.features.importers.storing import imported_store

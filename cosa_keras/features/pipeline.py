@@ -77,12 +77,14 @@ def batches(
         )
         image = np.repeat(np.arange(share, dtype="int32"), taken)
         spare = -len(rows) % share if len(rows) else share  # Empty captions keep the shapes few.
+        references: tuple[np.ndarray, ...] = ()
+        if table is not None:
+            own = [examples[i].captions[:n] for i, n in zip(chosen, taken, strict=True)]
+            references = table.of(own)
+            spare = share * references[0].shape[1] - len(rows)
         captions = np.pad(words[rows], ((0, spare), (0, 0)), constant_values=PAD)
         batch = *features.read([examples[i] for i in chosen]), captions, np.pad(image, (0, spare))
-        if table is None:
-            return batch
-        own = [examples[i].captions[:n] for i, n in zip(chosen, taken, strict=True)]
-        return *batch, *table.of(own)
+        return *batch, *references
 
     specs = {
         "features": tf.TensorSpec((None, None, model.encoder.width), tf.float16),

@@ -10,8 +10,8 @@ from cosa_keras.errors import CosaError
 from cosa_keras.layers.numerics import Tensor
 from cosa_keras.objectives.replicas import (
     ON_TENSORFLOW,
+    apply_summed,
     replica_count,
-    replica_number,
     sum_over_replicas,
 )
 
@@ -50,8 +50,7 @@ class ReplicatedModel(keras.Model):
         """Keras's step, which also logs its `photos`, `words` and unclipped `gradient_norm`.
 
         Keras clips a replica's gradient, and tests it for overflow, before it sums them all. So
-        they are summed first. One replica then brings the sum, and the others zero times it,
-        which is not finite whenever the sum isn't.
+        they are summed here instead.
         """
         if not ON_TENSORFLOW:
             return super().train_step(*args)
@@ -70,12 +69,9 @@ class ReplicatedModel(keras.Model):
         )
         gradients = sum_over_replicas(own)
         norm = tf.linalg.global_norm(gradients) / self.optimizer.scale_loss(ops.ones_like(loss))
-        if replica_count() > 1:
-            first = ops.equal(replica_number(), 0)
-            gradients = [g * ops.cast(first, g.dtype) for g in gradients]
         if not self.optimizer.built:  # For all weights, also those that this loss leaves alone.
             self.optimizer.build(self.trainable_weights)
-        self.optimizer.apply(gradients, weights)
+        apply_summed(self.optimizer, gradients, weights)
         logs = self.compute_metrics(batch, y, terms, sample_weight)
         return logs | self._reducible({"gradient_norm": norm, **amounts})
 

@@ -1,5 +1,7 @@
 """The replicas of a tf.distribute strategy. On JAX there is one."""
 
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import keras
@@ -24,6 +26,36 @@ def replica_number() -> Tensor:
 def sum_over_replicas(x: Tensor) -> Tensor:
     context = _shared_context()
     return context.all_reduce("SUM", x) if context else x
+
+
+def apply_summed(
+    optimizer: keras.Optimizer, gradients: Sequence[Tensor], weights: Sequence[keras.Variable]
+) -> None:
+    """`optimizer.apply`, for gradients that are summed over the replicas already.
+
+    Keras has no setting to skip its own sum, so for this call the replica's `all_reduce` returns
+    what it is given. Loss scaling calls its inner optimizer in a replica context of its own.
+    """
+    if replica_count() == 1:
+        optimizer.apply(gradients, weights)
+        return
+    inner = getattr(optimizer, "inner_optimizer", optimizer)
+
+    def apply(*args: Any, **kwargs: Any) -> None:
+        with _shadowed(_shared_context(), "all_reduce", lambda _, value, options=None: value):
+            type(inner).apply(inner, *args, **kwargs)
+
+    with _shadowed(inner, "apply", apply):
+        optimizer.apply(gradients, weights)
+
+
+@contextmanager
+def _shadowed(owner: object, method: str, stand_in: Callable[..., Any]) -> Iterator[None]:
+    vars(owner)[method] = stand_in
+    try:
+        yield
+    finally:
+        vars(owner).pop(method, None)  # Replicas share an optimizer, and one has ended first.
 
 
 def _shared_context() -> Any:

@@ -11,7 +11,8 @@ from cosa_keras.metrics.ngrams import ORDERS, count_ngrams, lengths_of
 from cosa_keras.text.vocabulary import END, Vocabulary
 
 NO_WORD = -1  # Past the end of an n-gram or of a reference.
-_SHAPE_STEP = 16
+# No batch is padded past these for the sake of an odd photo that is not in it.
+_USUAL_REFERENCES, _USUAL_LENGTH = 16, 64
 
 
 class RewardTable:
@@ -43,6 +44,7 @@ class RewardTable:
         counts = lengths_of(references)
         self._rows = dict(zip(references, (np.cumsum(counts) - counts).tolist(), strict=True))
         self._lengths = lengths_of(sentences)
+        self._most, self._longest = int(counts.max()), int(self._lengths.max())
         self._starts = np.cumsum(self._lengths) - self._lengths
         self._words = np.fromiter(chain.from_iterable(sentences), np.int32)
         self.rarest = float(np.log(len(references)))
@@ -73,12 +75,12 @@ class RewardTable:
     def of(self, references: Sequence[tuple[str, ...]]) -> tuple[np.ndarray, np.ndarray]:
         """These images' references [images, references, length] and norms [images, references, 4].
 
-        The length is padded to a multiple of 16, to keep the shapes few.
+        They are padded to the most and the longest of all the data, so that XLA meets one shape.
         """
         rows = [self._rows.get(captions, 0) + np.arange(len(captions)) for captions in references]
         longest = self._lengths[np.concatenate(rows)].max(initial=1)
-        shape = (len(rows), max(1, *map(len, rows)))
-        words = np.full((*shape, -(-longest // _SHAPE_STEP) * _SHAPE_STEP), NO_WORD, "int32")
+        shape = (len(rows), _padded(max(map(len, rows)), _USUAL_REFERENCES, self._most))
+        words = np.full((*shape, _padded(longest, _USUAL_LENGTH, self._longest)), NO_WORD, "int32")
         sizes = np.ones((*shape, ORDERS), "float32")
         for image, own in enumerate(rows):
             sizes[image, : len(own)] = self._norms[own]
@@ -87,3 +89,7 @@ class RewardTable:
             ):
                 words[image, place, :length] = self._words[start : start + length]
         return words, sizes
+
+
+def _padded(needed: int, usual: int, most: int) -> int:
+    return min(usual, most) if needed <= usual else most

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import logging
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,10 +13,14 @@ from cosa_keras.errors import CosaError
 from cosa_keras.hardware import gpu_names
 
 _LOST = (tf.errors.UnavailableError, tf.errors.AbortedError, tf.errors.CancelledError)
+# Photos of a batch for each device. A second one costs XLA and a sum of all gradients each step.
+LEAST_SHARE = 16
+
+log = logging.getLogger(__name__)
 
 
 class Team:
-    """All the workers of `TF_CONFIG`, else all local GPUs, else the one device.
+    """All the workers of `TF_CONFIG`, else the local devices that `enlist` chooses.
 
     Make it before any other TensorFlow work: workers can't connect later.
     """
@@ -30,11 +35,26 @@ class Team:
                     "Workers can connect only before any other TensorFlow work. Call `train` "
                     "first, and give it your own modules as `imports`."
                 ) from error
-        elif len(devices := _local_devices()) > 1:
-            self.strategy = tf.distribute.MirroredStrategy(devices)
         else:
             self.strategy = tf.distribute.get_strategy()
         self.is_chief: bool = self.workers == 1 or self.strategy.extended.should_checkpoint
+
+    def enlist(self, batch_size: int) -> None:
+        """Take as many of this machine's devices as such batches can feed. Workers take all."""
+        if self.workers > 1:
+            return
+        devices = _local_devices()
+        count = min(max(batch_size // LEAST_SHARE, 1), len(devices))
+        if count > 1:
+            self.strategy = tf.distribute.MirroredStrategy(devices[:count])
+        if count < len(devices):
+            log.info(
+                "Training on %d of %d devices, since a batch has %d photos. "
+                "--set batch_size=%d would feed them all.",
+                *(count, len(devices), batch_size, LEAST_SHARE * len(devices)),
+            )
+        elif count > 1:
+            log.info("Training on all %d devices.", count)
 
     def __str__(self) -> str:
         name, replicas = (gpu_names() or ["CPU"])[0], self.strategy.num_replicas_in_sync

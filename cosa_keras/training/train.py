@@ -14,6 +14,7 @@ from cosa_keras.errors import CosaError
 from cosa_keras.features.importers.storing import imported_store
 from cosa_keras.features.screening import screen
 from cosa_keras.files import PathLike
+from cosa_keras.hardware import announce_gpu
 from cosa_keras.training.recipes.reading import read_request
 
 if TYPE_CHECKING:
@@ -73,10 +74,12 @@ def train(
 
     team = Team()
     start_tensorflow(imports)  # Workers can't connect once a module has made a tensor.
+    announce_gpu()
     if encoder is not None:
         name = encoder.name if isinstance(encoder, Encoder) else os.fspath(encoder)
         request = request.changing(encoder=name)
     plan = make_plan(request, start, RunFolder(Path(out), team.is_chief))
+    team.enlist(plan.recipe.batch_size)
     name, like = plan.recipe.encoder, plan.encoder
     files = [features] if isinstance(features, str | os.PathLike) else features
     given = name if encoder or name.startswith(IMPORTED) else None

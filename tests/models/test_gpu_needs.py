@@ -1,5 +1,7 @@
 """What makes a GPU fast, pinned on the CPU."""
 
+from dataclasses import replace
+
 import keras
 import numpy as np
 import pytest
@@ -8,6 +10,7 @@ import tensorflow as tf
 from cosa_keras import (
     Captioner,
     CaptionModel,
+    SelfCritical,
     Vocabulary,
     batches,
     extract,
@@ -54,6 +57,27 @@ def test_with_a_gpu_captioning_compiles_for_few_shapes_and_says_the_same(run, sc
         found = captioner.caption(photos[:count])
         assert [c.caption for c in found] == [c.caption for c in expected[:count]]
     assert shapes[0] == shapes[1]
+
+
+def self_critical_batches(scenes, captions_of):
+    examples = load_data(scenes).split("train").examples
+    data = Dataset(tuple(replace(x, captions=captions_of(n)) for n, x in enumerate(examples)))
+    encoder = load_encoder("patches", 2)
+    model = tiny("sat", encoder=encoder.identity)
+    model.compile(self_critical=SelfCritical(data))
+    return list(batches(extract(data, encoder), model, 2).as_numpy_iterator())
+
+
+def test_self_critical_batches_of_uneven_captions_have_one_shape(scenes):
+    found = self_critical_batches(scenes, lambda n: ("a " * (n + 1),) * (1 + n % 7))
+    assert len({tuple(x.shape for x in batch.values()) for batch in found}) == 1
+    assert sum(batch["words"].any(axis=1).sum() for batch in found) == 155
+
+
+def test_one_odd_photo_widens_only_its_own_self_critical_batch(scenes):
+    found = self_critical_batches(scenes, lambda n: ("a dog",) if n else ("a " * 299,) * 50)
+    shapes = sorted(batch["references"].shape for batch in found)
+    assert shapes == [(2, 16, 64)] * 19 + [(2, 50, 300)]
 
 
 def test_loss_scaling_skips_an_overflow_and_then_trains():

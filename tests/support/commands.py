@@ -1,11 +1,12 @@
 """Running `cosa` as a user does."""
 
 import json
+import logging
 import signal
 import socket
 import subprocess
 import sys
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from unittest import mock
 
@@ -29,6 +30,19 @@ cosa = partial(invoke, main)
 def mistake(*arguments):
     """The message of a command that must be refused."""
     return cosa(*arguments, status=2).stderr
+
+
+@contextmanager
+def logged():
+    """A list of what the package says within it, whatever an earlier command did to its log."""
+    lines, log, handler = [], logging.getLogger("cosa_keras"), logging.Handler()
+    handler.emit, level = lambda record: lines.append(record.getMessage()), log.level
+    log.setLevel(logging.INFO)
+    try:
+        with mock.patch.object(log, "handlers", [handler]):
+            yield lines
+    finally:
+        log.setLevel(level)
 
 
 def sets(*changes):

@@ -9,7 +9,7 @@ import tensorflow as tf
 
 import cosa_keras
 from cosa_keras.annotations.dataset import Dataset
-from cosa_keras.training.distribution import Team
+from cosa_keras.training import distribution
 
 
 def split_the_cpu(devices):
@@ -49,5 +49,8 @@ def five_steps(strategy, scenes, cache):
 if __name__ == "__main__":
     scenes, cache, devices, out = sys.argv[1:]
     split_the_cpu(int(devices))
-    strategy = Team().strategy
+    distribution.LEAST_SHARE = 1
+    team = distribution.Team()
+    team.enlist(5)
+    strategy = team.strategy
     np.savez(out, replicas=strategy.num_replicas_in_sync, **five_steps(strategy, scenes, cache))

@@ -13,8 +13,21 @@ import tensorflow as tf
 
 from cosa_keras import load_data, load_encoder
 from cosa_keras.features.store import FeatureStore
+from cosa_keras.training.distribution import Team
 
-from commands import TINY, cosa, free_ports, history, mistake, python, sets, shell, state, train
+from commands import (
+    TINY,
+    cosa,
+    free_ports,
+    history,
+    logged,
+    mistake,
+    python,
+    sets,
+    shell,
+    state,
+    train,
+)
 from helpers import compiled
 from on_devices import five_steps
 from places import SUPPORT
@@ -151,7 +164,13 @@ def test_workers_with_other_settings_are_refused(scenes, tmp_path):
 def test_a_run_on_two_devices_goes_on_with_one(scenes, tmp_path, changes):
     changes = ["encoder=patches", *changes]
     arguments = training(scenes, tmp_path, *changes, "epochs=1", recipe="sat")[2:]
-    python(f"{ON_TWO_DEVICES}from cosa_keras.cli.main import main; main()", *arguments, cwd=SUPPORT)
+    code = f"""{ON_TWO_DEVICES}
+import sys
+from cosa_keras.cli.main import main
+on_devices.distribution.LEAST_SHARE, sys.stderr = 4, sys.stdout
+main()
+"""
+    assert "CPU, 2 replicas" in python(code, *arguments, cwd=SUPPORT)
     train(scenes, tmp_path, *changes, "epochs=2", recipe="sat")
     first, second = history(tmp_path)["history"]
     assert second["loss"] < first["loss"]
@@ -199,6 +218,68 @@ np.testing.assert_equal(model.get_weights()[1:], before)
 print(model.optimizer.initial_scale / float(model.optimizer.dynamic_scale.numpy()))
 """
     assert float(python(ON_TWO_DEVICES + code, cwd=SUPPORT)) == 2
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("precision", ["float32", "mixed_float16"])
+def test_gradients_cross_between_devices_once_and_the_replicas_stay_equal(precision):
+    code = """
+import sys, keras, numpy as np, tensorflow as tf
+from helpers import make_batch, tensors
+from zoo import tiny
+
+crossed = []
+
+class Counting(tf.distribute.ReductionToOneDevice):
+    def reduce_implementation(self, op, value, *rest, **options):
+        crossed.append(value.values[0].shape.num_elements())
+        return super().reduce_implementation(op, value, *rest, **options)
+
+strategy = tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"], Counting())
+with strategy.scope():
+    model = tiny("sat", f"precision={sys.argv[1]}")
+    adam = keras.optimizers.Adam(0.01, global_clipnorm=0.1, use_ema=True)
+    scaled = keras.optimizers.LossScaleOptimizer(adam, 8.0)
+    model.compile(adam if sys.argv[1] == "float32" else scaled)
+before, batch = model.get_weights()[-1], tensors(make_batch())
+step = tf.function(lambda: strategy.run(model.train_step, (batch,)), autograph=False)
+step()  # Each replica has its own dropout, and so its own gradient.
+assert not np.array_equal(model.get_weights()[-1], before)
+for variable in (*model.trainable_weights, *model.optimizer.variables):
+    np.testing.assert_array_equal(*strategy.experimental_local_results(variable.value))
+weights = sum(np.prod(x.shape) for x in model.trainable_weights)
+print(sum(crossed) / weights / step.experimental_get_tracing_count())
+"""
+    crossings = float(python(ON_TWO_DEVICES + code, precision, cwd=SUPPORT))
+    assert crossings == pytest.approx(1, abs=0.05)
+
+
+@pytest.mark.parametrize(
+    ("batch_size", "count", "said"),
+    [(10, 1, "1 of 4 devices"), (31, 1, "=64"), (50, 3, "3 of 4 devices"), (100, 4, "all 4")],
+)
+def test_only_as_many_devices_train_as_a_batch_can_feed(batch_size, count, said, monkeypatch):
+    cards = [tf.config.LogicalDevice(f"/device:GPU:{n}", "GPU") for n in range(4)]
+    monkeypatch.setattr(tf.config, "list_logical_devices", lambda _: cards)
+    monkeypatch.setattr(tf.distribute, "MirroredStrategy", lambda devices: devices)
+    team = Team()
+    with logged() as lines:
+        team.enlist(batch_size)
+    assert team.strategy == (cards[:count] if count > 1 else tf.distribute.get_strategy())
+    assert said in lines[0]
+
+
+@pytest.mark.full
+@pytest.mark.parametrize(("batch_size", "said"), [(10, "Device: CPU."), (32, "CPU, 2 replicas")])
+def test_the_recipes_batch_decides_how_many_devices_train(scenes, tmp_path, batch_size, said):
+    code = f"""{ON_TWO_DEVICES}
+import sys
+from cosa_keras.cli.main import main
+sys.stderr = sys.stdout
+main()
+"""
+    arguments = training(scenes, tmp_path, "epochs=0", f"batch_size={batch_size}")[2:]
+    assert said in python(code, *arguments, cwd=SUPPORT)
 
 
 def test_with_a_gpu_xla_is_on_alone_and_off_under_a_strategy(monkeypatch):
