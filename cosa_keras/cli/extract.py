@@ -9,6 +9,7 @@ import click
 
 from cosa_keras.backend import start_tensorflow
 from cosa_keras.cli import options
+from cosa_keras.hardware import announce_gpu
 from cosa_keras.terminal import printable
 
 log = logging.getLogger(__name__)
@@ -70,6 +71,7 @@ def extract(
     store = imported_store(features, encoder, cache, skip_bad=skip_bad)
     if imports:
         start_tensorflow(imports)
+    announce_gpu()
     from cosa_keras.features import extraction
 
     source = extraction.encoder_of(store, match, encoder, grid)
