@@ -8,7 +8,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import ml_dtypes  # noqa: F401  # Teaches NumPy bfloat16.
 import numpy as np
 from safetensors import SafetensorError, safe_open
 
@@ -65,6 +64,8 @@ class Checkpoint:
 
     def tensor(self, name: str) -> np.ndarray:
         """In float32, whatever precision it is stored in."""
+        import ml_dtypes  # noqa: F401  # It teaches NumPy bfloat16, and is slow to import.
+
         home, key, _ = self._headers[name]
         with self._opened(home) as file:
             return np.asarray(file.get_tensor(key), "float32")

@@ -32,7 +32,7 @@ def converted_encoder(encoder: Encoder, int8: bool) -> bytes:
     pixels = read_square(sample, encoder.size)[None]
     exact = encode(tf.constant(pixels))["features"].numpy()
     found = Program(program)(SIGNATURE, pixels=pixels)["features"]
-    cosine = np.vdot(exact, found) / (np.linalg.norm(exact) * np.linalg.norm(found))
+    cosine = np.vdot(exact, found) / (np.linalg.norm(exact) * np.linalg.norm(found) or 1)
     if not cosine >= LEAST_COSINE:
         where = "in int8" if int8 else "on LiteRT"
         raise UnconvertibleError(f"{where} its features stray, to a cosine of {cosine:.3f}")

@@ -82,7 +82,7 @@ def test_a_map_is_averaged_as_tensorflow_resizes_by_area(rows, columns, grid):
     [
         ("a.jpg", (640, 480), 0.01, 1),
         ("a.png", (90, 1700), 0.01, 1),
-        ("a.jpg", (3000, 2001), 0.6, 12),
+        ("a.jpg", (3000, 2000), 0.6, 12),
         ("a.png", (2001, 1900), 0.6, 12),
     ],
 )
