@@ -4,9 +4,11 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from threading import RLock
 
 # Control codes, marks that reorder or break a line, and the stand-ins for a name's stray bytes.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_SILENCING = RLock()  # Two threads would put back each other's descriptor.
 
 
 def printable(text: object, keep: str = "") -> str:
@@ -22,11 +24,11 @@ def columns(*cells: object) -> str:
 @contextmanager
 def silenced() -> Iterator[None]:
     """Drop what libraries write straight to the descriptor of stderr."""
-    stderr = os.dup(2)
-    try:
-        with open(os.devnull, "w") as nowhere:
+    with _SILENCING, open(os.devnull, "w") as nowhere:
+        stderr = os.dup(2)
+        try:
             os.dup2(nowhere.fileno(), 2)
             yield
-    finally:
-        os.dup2(stderr, 2)
-        os.close(stderr)
+        finally:
+            os.dup2(stderr, 2)
+            os.close(stderr)

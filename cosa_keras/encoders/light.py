@@ -51,8 +51,8 @@ def preparation_of(encoder: KnownEncoder) -> Preparation:
 
 
 def on_litert(encoder: KnownEncoder) -> LightEncoder | None:
-    threads, preparation = -(-cores() // _MOST_LANES), preparation_of(encoder)
-    program = preparation.opened(preparation.file(), threads, cores() // threads)
+    threads = -(-cores() // _MOST_LANES)
+    program = preparation_of(encoder).opened(threads, cores() // threads)
     return None if program is None else LightEncoder(encoder, program)
 
 

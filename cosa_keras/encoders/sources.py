@@ -11,6 +11,7 @@ from contextlib import redirect_stdout
 from pathlib import Path
 from typing import NamedTuple
 
+from cosa_keras.backend import start_tensorflow
 from cosa_keras.encoders.checkpoint import CONFIG, INDEX, PREPROCESSOR, WEIGHTS, Checkpoint
 from cosa_keras.encoders.configs import config_of
 from cosa_keras.encoders.towers import published_digest, vision_tower
@@ -77,6 +78,7 @@ class KerasSource(Source):
         self.file, self.md5 = file, md5
 
     def download(self) -> Path:
+        start_tensorflow()
         import keras
 
         # Keras prints its progress.

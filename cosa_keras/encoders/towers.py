@@ -45,7 +45,8 @@ class Tower:
         return cache_root(None) / "encoders" / name / self.prefix / self.commit
 
     def cached(self) -> Path | None:
-        return None if Checkpoint(self.folder).missing else self.folder
+        readable = os.path.isdir(self.folder)
+        return self.folder if readable and not Checkpoint(self.folder).missing else None
 
     def download(self) -> Path:
         """The folder with its weights and configs. A download that was cut short goes on."""

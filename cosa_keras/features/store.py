@@ -77,6 +77,9 @@ class FeatureStore:
     def __len__(self) -> int:
         return len(self._index)
 
+    def is_int8(self, key: str) -> bool:
+        return self._index[key].shard.name.startswith(_INT8)
+
     def region_count(self, key: str) -> int:
         return self._index[key].regions
 

@@ -75,7 +75,7 @@ class Captioner:
 
     @property
     def model(self) -> "CaptionModel | Ensemble":
-        """The Keras model. Asking for it loads TensorFlow."""
+        """The Keras model. Asking for it loads TensorFlow, which runs it from then on."""
         return self._engine.model
 
     def caption(self, photos: Photos) -> list[Caption]:
@@ -104,7 +104,7 @@ class Captioner:
 
     def caption_features(self, features: FeatureSet) -> list[Caption]:
         """One result for each example of an extracted data set, in order."""
-        self._identity.require(features.store.encoder, features.store.folder)
+        self._require(features)
         search, captions = Searching(self.decoding), []
         with progress_bar("Captioning", len(features), "photo") as bar:
             for examples in self._batches(features.data, search):
@@ -115,7 +115,7 @@ class Captioner:
 
     def losses(self, features: FeatureSet) -> "Losses":
         """Of the references of an extracted data set. Its `mean` is the loss of a word, in nats."""
-        self._identity.require(features.store.encoder, features.store.folder)
+        self._require(features)
         if not all(example.captions for example in features.data) or not features:
             raise CosaError("`losses` needs photos, each with a caption.")
         return self._likelihood(features)
@@ -130,7 +130,7 @@ class Captioner:
     def explain_features(self, features: FeatureSet) -> list[Explanation]:
         """As `explain`, for each example of an extracted data set, in order."""
         store, found = features.store, list[Explanation]()
-        self._identity.require(store.encoder, store.folder)
+        self._require(features)
         for paths in self._batches((x.path for x in features.data), Searching(self.decoding)):
             keys = [features.keys[path] for path in paths]
             regions = [Regions(store.features(key), store.boxes(key)) for key in keys]
@@ -160,6 +160,12 @@ class Captioner:
         from cosa_keras.inference.likelihood import Likelihood
 
         return Likelihood(model)
+
+    def _require(self, features: FeatureSet) -> None:
+        store = features.store
+        self._identity.require(store.encoder, store.folder)
+        if self.float32 and any(store.is_int8(features.keys[x.path]) for x in features.data):
+            raise CosaError("These features were made in int8. Give `extract` float32=True too.")
 
     def _batches(self, items: Iterable[Item], method: Method) -> Iterator[list[Item]]:
         rest, size = iter(items), max(1, self._engine.runtime.rows // method.rows)

@@ -3,9 +3,7 @@
 import os
 import sys
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
 from cosa_keras.encoders.encoder import Encoder, PatchEncoder
@@ -40,16 +38,20 @@ class Engine:
     def __init__(self, model: Model, encoder: Encoder, float32: bool) -> None:
         self._model, self._encoder, self._float32 = model, encoder, float32
 
-    @cached_property
+    @property
     def model(self) -> "CaptionModel | Ensemble":
-        return self._model.load() if isinstance(self._model, Snapshot) else self._model
+        if isinstance(self._model, Snapshot):
+            # Its weights may be changed from now on, and only TensorFlow follows them.
+            self._model = self._model.load()
+            vars(self).pop("runtime", None)
+        return self._model
 
     @cached_property
     def runtime(self) -> Runtime:
-        if isinstance(self._model, Snapshot):
-            threads = max(1, cores() // 2)  # The encoder is busy beside it.
-            if program := preparation_of(self._model).opened(self._program_file, threads):
-                return LightRuntime(program)
+        threads = max(1, cores() // 2)  # The encoder is busy beside it.
+        saved = self._model
+        if isinstance(saved, Snapshot) and (program := preparation_of(saved).opened(threads)):
+            return LightRuntime(program)
         model = self.model
         from cosa_keras.inference.graphs import TensorFlowRuntime
 
@@ -57,13 +59,8 @@ class Engine:
 
     @cached_property
     def encoder(self) -> Encoder | LightEncoder:
-        if not isinstance(self._model, Snapshot) or self._model.encoder.is_imported:
-            return fastest(self._encoder, self._float32)
-        with ThreadPoolExecutor(1) as beside:  # On first use, the two are prepared at once.
-            beside.submit(lambda: self._program_file)
-            light = on_litert(self._encoder) if isinstance(self._encoder, PatchEncoder) else None
-            return light or fastest(self._encoder, self._float32)
-
-    @cached_property
-    def _program_file(self) -> Path | None:
-        return preparation_of(self._model).file() if isinstance(self._model, Snapshot) else None
+        encoder, is_light = self._encoder, isinstance(self._model, Snapshot)
+        # It has no weights to round, and is converted only to spare TensorFlow.
+        if is_light and isinstance(encoder, PatchEncoder) and (light := on_litert(encoder)):
+            return light
+        return fastest(encoder, self._float32)

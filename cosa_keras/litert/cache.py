@@ -9,9 +9,10 @@ import logging
 import os
 import subprocess
 import sys
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from importlib.metadata import version
 from pathlib import Path
 
 import filelock
@@ -44,43 +45,43 @@ class Preparation:
     """
 
     name: str
-    content: Iterable[bytes]
+    content: Sequence[bytes]
     code: tuple[str, ...]
     job: str
     inputs: Callable[[], Mapping[str, bytes]]
 
-    def file(self) -> Path | None:
+    def opened(self, threads: int = 1, lanes: int = 1) -> Program | None:
         """None if there can be no such program, so that TensorFlow must run the original."""
+        for _ in range(2):
+            if (file := self.file()) is None:
+                break
+            try:
+                return Program(file.read_bytes(), threads, lanes)
+            except (OSError, ValueError):  # It has just been deleted, or is a copy cut short.
+                with suppress(OSError):
+                    file.unlink()
+        return None
+
+    def file(self) -> Path | None:
         program = cache_root(None) / "litert" / f"{self.name}-{self._key()}.tflite"
         refusal = program.with_suffix(".refused")
         try:
             if not (program.exists() or refusal.exists()):
                 program.parent.mkdir(parents=True, exist_ok=True)
                 self._make(program, refusal)
+            if refusal.exists():
+                log.info("The %s runs on TensorFlow: %s.", self.name, refusal.read_text())
         except OSError as error:
             log.warning("The %s runs on TensorFlow: %s", self.name, _unwritable(error))
-        if refusal.exists():
-            log.info("The %s runs on TensorFlow: %s.", self.name, refusal.read_text())
-        if not program.exists():
-            return None
         with suppress(OSError):  # A cache may be read-only.
             os.utime(program)
-        return program
-
-    def opened(self, file: Path | None, threads: int, lanes: int = 1) -> Program | None:
-        """What `file` gave, ready to run. A copy of the cache may be cut short, and is mended."""
-        if file is not None:
-            try:
-                return Program(file, threads, lanes)
-            except ValueError:
-                file.unlink(missing_ok=True)
-                file = self.file()
-        return None if file is None else Program(file, threads, lanes)
+        return program if os.path.exists(program) else None
 
     def _key(self) -> str:
         folders = (_PACKAGE / folder for folder in ("litert", *self.code))
         source = (file.read_bytes() for folder in folders for file in sorted(folder.glob("*.py")))
-        each = [hashlib.sha256(part).digest() for part in (*self.content, *source)]
+        libraries = (version(name).encode() for name in ("ai-edge-litert", "keras", "tensorflow"))
+        each = [hashlib.sha256(part).digest() for part in (*self.content, *source, *libraries)]
         return hashlib.sha256(b"".join(each)).hexdigest()[:32]
 
     def _make(self, program: Path, refusal: Path) -> None:

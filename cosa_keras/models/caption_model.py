@@ -21,6 +21,7 @@ from cosa_keras.layers.numerics import Tensor, take_rows
 from cosa_keras.models.decoder import Decoder
 from cosa_keras.models.fit_steps import ReplicatedModel
 from cosa_keras.models.provenance import Provenance
+from cosa_keras.models.snapshot import FORMAT_VERSION
 from cosa_keras.objectives.cross_entropy import CrossEntropy
 from cosa_keras.objectives.replicas import replica_count, replica_number
 from cosa_keras.objectives.reward_table import RewardTable
@@ -28,8 +29,6 @@ from cosa_keras.objectives.self_critical import PolicyGradient, SelfCritical
 from cosa_keras.objectives.teacher import Teacher
 from cosa_keras.objectives.unroll import unroll
 from cosa_keras.text.vocabulary import PAD, Vocabulary
-
-FORMAT_VERSION = 2
 
 
 @register

@@ -12,7 +12,7 @@ from cosa_keras import limits
 from cosa_keras.backend import start_tensorflow
 from cosa_keras.decoding.options import Decoding
 from cosa_keras.encoders.identity import EncoderIdentity
-from cosa_keras.errors import CosaError
+from cosa_keras.errors import CosaError, check_format
 from cosa_keras.files import PathLike
 from cosa_keras.presets import model_file
 from cosa_keras.text.vocabulary import Vocabulary
@@ -20,6 +20,8 @@ from cosa_keras.text.vocabulary import Vocabulary
 if TYPE_CHECKING:
     from cosa_keras.models.caption_model import CaptionModel
     from cosa_keras.models.ensemble import Ensemble
+
+FORMAT_VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -37,14 +39,14 @@ class Snapshot:
         """None if only Keras can open them, or say what is wrong with them."""
         try:
             configs, contents = zip(*(_read(model_file(path)) for path in paths), strict=True)
-            if not all(x["cell"]["registered_name"].startswith("cosa_keras>") for x in configs):
-                return None
-            first = configs[0]
-            vocabulary = Vocabulary.from_config(first["vocabulary"])
-            settings = EncoderIdentity(**first["encoder"]), Decoding(**first["decoding"])
-        except Exception:  # Damaged archives and configs raise many types.
+            (encoder,) = {EncoderIdentity(**x["encoder"]) for x in configs}
+            (_,) = {tuple(x["vocabulary"]["words"]) for x in configs}
+            vocabulary = Vocabulary.from_config(configs[0]["vocabulary"])
+            decoding = Decoding(**configs[0]["decoding"])
+            ours = all(x["cell"]["registered_name"].startswith("cosa_keras>") for x in configs)
+        except Exception:  # Damaged archives, odd configs and unlike members raise many types.
             return None
-        return cls(tuple(paths), contents, vocabulary, *settings)
+        return cls(tuple(paths), contents, vocabulary, encoder, decoding) if ours else None
 
     def files(self) -> dict[str, bytes]:
         return {f"{number:04}.keras": content for number, content in enumerate(self.contents)}
@@ -81,6 +83,10 @@ def _read(file: Path) -> tuple[dict[str, Any], bytes]:
     if file.suffix != ".keras" or not file.is_file():
         raise FileNotFoundError(file)
     with file.open("rb") as content:
-        config = config_in(zipfile.ZipFile(content))["config"]
+        config = config_in(archive := zipfile.ZipFile(content))["config"]
+        check_format(file, config["format"], FORMAT_VERSION)
+        # Keras compresses nothing, and what is compressed could take long to test.
+        if any(x.compress_type for x in archive.infolist()) or archive.testzip():
+            raise zipfile.BadZipFile(file)
         content.seek(0)
         return config, content.read()

@@ -57,21 +57,26 @@ def feature_key(data: bytes) -> str:
 
 def decode_photo(data: bytes, name: object) -> np.ndarray:
     """Decode a file's bytes to uint8 [height, width, 3]. `name` is for messages."""
-    with opened(data, name) as photo, one_if_large(photo):
+    with opened(data, name) as photo, decoding(photo):
         return np.asarray(photo.picture())
 
 
 def verify_photo(data: bytes, name: object) -> None:
     """Raise what `decode_photo` would. A JPEG is read whole, but at an eighth of its size."""
-    with opened(data, name) as photo:
-        photo.image.draft(None, (1, 1))
-        with one_if_large(photo):
-            photo.picture()
+    with opened(data, name) as photo, decoding(photo, least=1):
+        photo.picture()
 
 
-def one_if_large(photo: PhotoFile) -> AbstractContextManager[Any]:
-    """Threads take turns with large photos, so that memory does not grow with the cores."""
-    return _LARGE if math.prod(photo.image.size) > _LARGE_PIXELS else nullcontext()
+def decoding(photo: PhotoFile, least: int | None = None) -> AbstractContextManager[Any]:
+    """Threads take turns with large photos, so that memory does not grow with the cores.
+
+    A JPEG will be decoded at a half, a quarter or an eighth, if its sides keep `least` pixels.
+    """
+    whole = photo.image.size
+    if least is not None:
+        photo.image.draft(None, (least, least))
+    held = whole if photo.image.info.get("progressive") else photo.image.size
+    return _LARGE if math.prod(held) > _LARGE_PIXELS else nullcontext()
 
 
 @contextmanager

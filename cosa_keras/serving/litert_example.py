@@ -23,9 +23,12 @@ class Captioner:
 
     def pixels(self, path: str) -> np.ndarray:
         """Upright, on white, and resized to the encoder's square."""
-        photo = ImageOps.exif_transpose(Image.open(path)).convert("RGBA")
+        file, square = Image.open(path), (self.card["photo_side"],) * 2
+        if file.mode[0] in "IF":
+            raise ValueError(f"{path} has more than 8 bits of grey. Scale it to 8 first.")
+        file.draft(None, (max(2 * square[0], 448),) * 2)  # A large JPEG is decoded smaller.
+        photo = ImageOps.exif_transpose(file).convert("RGBA")
         photo = Image.alpha_composite(Image.new("RGBA", photo.size, "white"), photo)
-        square = (self.card["photo_side"],) * 2
         bands = [x.convert("F").resize(square, Image.Resampling.BICUBIC) for x in photo.split()[:3]]
         return np.asarray(np.array(bands).transpose(1, 2, 0).round().clip(0, 255), order="C")
 

@@ -50,7 +50,7 @@ def write_litert(captioner: Captioner, model: CaptionModel | Ensemble, folder: P
 def _encoder(captioner: Captioner) -> tuple[bytes, str]:
     encoder = captioner.encoder
     if isinstance(encoder, PretrainedEncoder) and not captioner.float32:
-        file = light.preparation_of(encoder).file()
-        if file is not None:
-            return file.read_bytes(), "int8"
+        program = light.preparation_of(encoder).opened()
+        if program is not None:
+            return program.content, "int8"
     return converted_encoder(encoder, int8=False), "float32"

@@ -8,7 +8,7 @@ import pytest
 import tensorflow as tf
 from PIL import Image
 
-from cosa_keras import Encoder, extract, load_data, load_encoder
+from cosa_keras import Captioner, CosaError, Encoder, extract, load_data, load_encoder
 from cosa_keras.annotations.dataset import Dataset
 from cosa_keras.encoders import conversion, light
 from cosa_keras.encoders.graphs import of_map
@@ -18,6 +18,7 @@ from cosa_keras.photos.resizing import read_square
 
 from checkpoints import PHOTO, SIGLIP, distance, encode, save
 from commands import cosa, python, train
+from zoo import tiny
 
 
 @pytest.fixture
@@ -46,6 +47,9 @@ def test_float32_never_reads_int8_features_and_the_default_reads_either(marked, 
     assert kinds(2) == [False, True]
     assert kinds(3, float32=True) == [False, False, False]
     assert kinds(3) == [False, True, False]
+    exact = Captioner(tiny("sat", encoder=encoder.identity), encoder, float32=True)
+    with pytest.raises(CosaError, match="made in int8"):
+        exact.caption_features(extract(Dataset(examples[:2]), encoder, cache=tmp_path))
     made = sorted(x.name.split("-")[0] for x in tmp_path.glob("siglip*/*.safetensors"))
     assert made == ["int8", "shard", "shard"]
 

@@ -14,7 +14,7 @@ import pytest
 from cosa_keras import Captioner, Decoding, Ensemble, load_model
 from cosa_keras.inference.conversion import converted_model
 from cosa_keras.inference.graphs import TensorFlowRuntime
-from cosa_keras.inference.runtime import LightRuntime, preparation_of
+from cosa_keras.inference.runtime import LightRuntime
 from cosa_keras.litert.program import Program
 from cosa_keras.models.snapshot import Snapshot
 
@@ -60,8 +60,13 @@ def test_every_option_and_explain_run_on_one_preparation(run, photos, programs, 
     assert explained == expected[0]["caption"]
     assert sorted(x.name.split("-")[0] for x in programs.glob("[!.]*")) == ["encoder", "model"]
 
-    (file,) = programs.glob("model-*")
-    assert preparation_of(Snapshot.of([run])).file() == file
+    captioner = Captioner(Snapshot.of([run]))
+    captioner.caption(photos[0])
+    shutil.rmtree(programs)
+    assert [x.caption for x in captioner.caption(photos)] == [x["caption"] for x in expected[:6]]
+    changed = Captioner(scramble(captioner.model)).caption(photos)
+    assert [x.caption for x in captioner.caption(photos)] == [x.caption for x in changed]
+    assert changed[0].caption != explained
 
 
 def test_a_snapshot_keeps_its_weights_when_the_run_goes_on(run, tmp_path):
@@ -70,6 +75,15 @@ def test_a_snapshot_keeps_its_weights_when_the_run_goes_on(run, tmp_path):
     scramble(load_model(file)).save(file)
     assert Snapshot.of([tmp_path]).contents != before.contents
     np.testing.assert_equal(before.load().get_weights(), weights)
+
+
+def test_files_that_keras_would_refuse_make_no_snapshot(run, tmp_path):
+    content = (run / "model.keras").read_bytes()
+    (damaged := tmp_path / "damaged.keras").write_bytes(content.replace(b"\x89HDF", b"\x89PDF"))
+    tiny("sat").save(unlike := tmp_path / "unlike.keras")
+    assert Snapshot.of([run, run]).contents == (content, content)
+    for paths in ([damaged], [run, unlike], [tmp_path], []):
+        assert Snapshot.of(paths) is None
 
 
 def test_results_stream_in_order_before_the_photos_end(run, photos, captioned):
