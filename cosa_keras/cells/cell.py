@@ -13,6 +13,7 @@ from cosa_keras.layers.checks import check_shape
 from cosa_keras.layers.mixture import Mixture, Word
 from cosa_keras.layers.numerics import Shape, Tensor, zero_padding
 from cosa_keras.layers.randomness import Seed, dropout, fold, generator
+from cosa_keras.layers.shortcuts import by_shortcut
 
 Tensors = dict[str, Tensor]
 
@@ -141,7 +142,9 @@ class Cell(Layer):
 
     def embed(self, words: Tensor, seed: Seed) -> Tensor:
         """The words' embeddings, after ReLU and dropout."""
-        return self.drop(ops.relu(self.word_embedding(words)), seed, site=0)
+        if (vectors := by_shortcut(self.word_embedding, words)) is None:
+            vectors = self.word_embedding(words)
+        return self.drop(ops.relu(vectors), seed, site=0)
 
     def drop(self, x: Tensor, seed: Seed, site: int) -> Tensor:
         """Dropout. Give each use in a step its own `site`, from 1 up."""

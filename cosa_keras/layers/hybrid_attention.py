@@ -27,6 +27,14 @@ class Selection(NamedTuple):
     rows: Tensor
     log_weights: Tensor
     real: Tensor  # False where an image has run out of regions.
+    indices: Tensor  # Of the regions; any valid one where not `real`.
+
+
+def _picked(table: Tensor, top: Selection) -> Tensor:
+    """`top.rows @ table` wherever `top.real`, as a look-up: [batch, k, width]."""
+    batch, regions, width = ops.shape(table)
+    firsts = ops.expand_dims(ops.arange(batch, dtype="int32") * regions, 1)
+    return ops.take(ops.reshape(table, (-1, width)), firsts + top.indices, axis=0)
 
 
 @register
@@ -107,7 +115,8 @@ class HybridAttention(Layer):
         rows = ops.cast(ops.equal(ops.expand_dims(indices, -1), places), log_alpha.dtype)
         chosen = ops.sum(rows * ops.expand_dims(log_alpha, 1), axis=-1)
         real = ops.logical_and(ops.sum(rows, axis=-1) > 0, chosen > LOG_ZERO / 2)
-        return Selection(rows, masked_log_softmax(chosen, real), real)
+        indices = ops.minimum(ops.cast(indices, "int32"), ops.shape(log_alpha)[1] - 1)
+        return Selection(rows, masked_log_softmax(chosen, real), real, indices)
 
     def predict(
         self,
@@ -118,19 +127,19 @@ class HybridAttention(Layer):
         seed: Seed = None,
     ) -> tuple[Mixture, Selection | None]:
         """Eq. 10-15 as k + 2 components: soft, the k hard ones, hidden. One product serves all."""
-        soft = ops.expand_dims(ops.exp(log_alpha), 1)
+        soft = ops.matmul(ops.expand_dims(ops.exp(log_alpha), 1), prepared)
         if self.k == 0:
-            context = self._contexts(soft, prepared, hidden)[:, 0]
+            context = self._contexts(soft, hidden)[:, 0]
             return Mixture.single(self.classifier(dropout(context, dropout_rate, seed))), None
         top = self.select(log_alpha)
-        contexts = self._contexts(ops.concatenate([soft, top.rows], axis=1), prepared, hidden)
+        contexts = self._contexts(ops.concatenate([soft, _picked(prepared, top)], axis=1), hidden)
         heads = ops.concatenate([contexts, ops.expand_dims(hidden, 1)], axis=1)
         log_weights = ops.pad(top.log_weights, ((0, 0), (1, 1))) - math.log(3)
         return Mixture(log_weights, self.classifier(dropout(heads, dropout_rate, seed))), top
 
-    def _contexts(self, weights: Tensor, prepared: Tensor, hidden: Tensor) -> Tensor:
-        """s([weights @ regions, h]) for each row of weights (eq. 10, 12)."""
-        inputs = ops.matmul(weights, prepared) + ops.expand_dims(self.hidden_half(hidden), 1)
+    def _contexts(self, prepared: Tensor, hidden: Tensor) -> Tensor:
+        """s([m, h]) for each m, given as its row of `prepared` (eq. 10, 12)."""
+        inputs = prepared + ops.expand_dims(self.hidden_half(hidden), 1)
         value, gate = ops.split(inputs, 2, axis=-1)
         return value * ops.sigmoid(gate)
 

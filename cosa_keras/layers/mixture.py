@@ -50,12 +50,18 @@ class Mixture(NamedTuple):
         rows = ops.arange(ops.shape(ids)[0], dtype="int32")
         # Looked up, so that an id past the vocabulary fails and does not read the next row.
         known = ops.take(ops.arange(self.logits.shape[-1], dtype="int32"), ids, axis=0)
-        each = pick(ops.log_softmax(self.logits, axis=-1), rows, known)
+        return self.word(ids, pick(ops.log_softmax(self.logits, axis=-1), rows, known))
+
+    def word(self, ids: Tensor, each: Tensor) -> Word:
+        """From its log-probability in `each` component."""
         return Word(ids, ops.logsumexp(self.log_weights + each, axis=-1), each)
 
     def uniform_loss(self) -> Tensor:
         """Each component's cross-entropy with a uniform target, mixed: label smoothing's term."""
-        each = ops.logsumexp(self.logits, axis=-1) - ops.mean(self.logits, axis=-1)
+        return self.mixed(ops.logsumexp(self.logits, axis=-1) - ops.mean(self.logits, axis=-1))
+
+    def mixed(self, each: Tensor) -> Tensor:
+        """The weighted mean of a value for `each` component."""
         return ops.sum(ops.exp(self.log_weights) * each, axis=-1)
 
     def sample(self, seed: Tensor) -> Tensor:

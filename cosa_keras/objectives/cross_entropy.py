@@ -47,12 +47,13 @@ class CrossEntropy:
         smoothing = self.label_smoothing if training else 0.0
 
         def record(readout: Readout, reference: Word) -> Tensors:
-            loss = -reference.log_prob
-            if smoothing:
-                loss = (1 - smoothing) * loss + smoothing * readout.words.uniform_loss()
-            return {**readout.notes, "log_probs": reference.log_prob, "word_loss": loss}
+            return {**readout.notes, "log_probs": reference.log_prob}
 
-        trace = unroll(self.cell, batch, record, choose, seed, self.drop_finished)
+        trace = unroll(self.cell, batch, record, choose, seed, self.drop_finished, smoothing > 0)
+        loss = -trace["log_probs"]
+        if smoothing:
+            loss = (1 - smoothing) * loss + smoothing * trace.pop("uniform_loss")
+        trace["word_loss"] = loss
         trace["real"] = ops.not_equal(batch["words"], PAD)
         trace["mask"] = ops.cast(take_rows(batch["mask"], batch["image"]), "bool")
         if self.teacher is not None:

@@ -1,6 +1,6 @@
 """Running a cell along captions: given ones, its own samples, or a mix of the two."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import keras
@@ -14,28 +14,29 @@ from cosa_keras.layers.randomness import Seed, fold, uniform
 from cosa_keras.objectives.loop import scan
 from cosa_keras.text.vocabulary import END, PAD, START
 
-Chooser = Callable[[Mixture, Word, Seed], Word]
+Chooser = Callable[[Mixture, Tensor, Seed], Tensor]  # From the reference's ids to those to feed.
 Recorder = Callable[[Readout, Word], Tensors]
 
 
 class _Turn(NamedTuple):
-    """The word to record, the word to go on with, and which captions do go on."""
+    """The word to record, the word to go on with, which captions do go on, and more to record."""
 
     recorded: Word
     fed: Word
     going: Tensor
+    more: Tensors = {}  # noqa: RUF012
 
 
-def teacher_forcing(words: Mixture, reference: Word, seed: Seed) -> Word:
+def teacher_forcing(words: Mixture, reference: Tensor, seed: Seed) -> Tensor:
     return reference
 
 
 def scheduled_sampling(probability: Tensor) -> Chooser:
     """Go on with the model's own sample in place of the reference, this often."""
 
-    def choose(words: Mixture, reference: Word, seed: Seed) -> Word:
-        sampled = uniform(ops.shape(reference.ids)[0], fold(seed, 0)) < probability
-        return words.choose(ops.where(sampled, words.sample(fold(seed, 1)), reference.ids))
+    def choose(words: Mixture, reference: Tensor, seed: Seed) -> Tensor:
+        sampled = uniform(ops.shape(reference)[0], fold(seed, 0)) < probability
+        return ops.where(sampled, words.sample(fold(seed, 1)), reference)
 
     return choose
 
@@ -47,6 +48,7 @@ def unroll(
     choose: Chooser = teacher_forcing,
     seed: Seed = None,
     drop_finished: bool = False,
+    smooth: bool = False,
 ) -> Tensors:
     """What `record` makes of each step, as [captions, length, ...], and zero at padding.
 
@@ -58,6 +60,7 @@ def unroll(
         seed: None turns dropout off.
         drop_finished: Take captions out of the batch as they end, so that padding costs
             nothing. Shapes then change inside the loop, which XLA does not allow.
+        smooth: Also record label smoothing's term, as `uniform_loss`.
     """
     real = ops.not_equal(batch["words"], PAD)
     lengths = ops.sum(ops.cast(real, "int32"), axis=1)
@@ -66,8 +69,12 @@ def unroll(
     references = ops.transpose(ops.cast(words, "int32"))
 
     def turn(t: Tensor, rows: Tensor, words: Mixture, seed: Seed) -> _Turn:
-        reference = words.choose(take_rows(references[t], rows))
-        return _Turn(reference, choose(words, reference, seed), take_rows(lengths, rows) > t + 1)
+        reference = take_rows(references[t], rows)
+        fed = choose(words, reference, seed)
+        choices = [reference] if fed is reference else [reference, fed]
+        found, spread = _assessor(drop_finished)(words, choices, smooth)
+        more = {"uniform_loss": spread} if smooth else {}
+        return _Turn(found[0], found[-1], take_rows(lengths, rows) > t + 1, more)
 
     def prefix(nest: Any, going: Tensor) -> Any:
         count = ops.sum(ops.cast(going, "int32"))
@@ -103,7 +110,7 @@ def roll_out(
 
     def turn(t: Tensor, rows: Tensor, words: Mixture, seed: Seed) -> _Turn:
         if temperature == 1:
-            drawn = word = words.choose(words.sample(seed))
+            drawn = word = _assessor(drop_finished)(words, [words.sample(seed)], False)[0][0]
         else:  # A mixture's components can't be sharpened one by one.
             table = WordTable(words)
             tempered = Mixture.single(table.log_probs / temperature)
@@ -144,7 +151,7 @@ def _run(
         step_seed = fold(seed, t + 1)
         readout = cell.predict(fixed, state, previous, fold(step_seed, 0))
         taken = turn(t, rows, readout.words, fold(step_seed, 1))
-        outputs = record(readout, taken.recorded)
+        outputs = record(readout, taken.recorded) | taken.more
         if narrow:
             outputs = {
                 name: ops.scatter(rows[:, None], x, (captions, *ops.shape(x)[1:]))
@@ -156,11 +163,32 @@ def _run(
     starts = ops.full_like(image, START, "int32")
     # Only for the outputs' shapes: nothing uses its values, so a compiled graph drops it.
     example = cell.predict(constants, state, starts, fold(seed, 0))
-    shapes = record(example, example.words.choose(starts))
     rows = ops.arange(captions, dtype="int32")
+    first = turn(0, rows, example.words, seed)
+    shapes = record(example, first.recorded) | first.more
     carry = (constants if narrow else {}, state, starts, rows, ops.ones_like(starts, "bool"))
-    stacked = scan(step, carry, shapes, length, lambda c: ops.any(c[-1]), narrow is not None)
+    if narrow and seed is not None:  # Training, on TensorFlow without XLA.
+        from cosa_keras.objectives.hoisting import hoisted
+
+        body, pair = hoisted(cell, step, carry)
+        stacked = scan(body, pair, shapes, length, lambda c: ops.any(c[0][-1]), shrinks=True)
+    else:
+        stacked = scan(step, carry, shapes, length, lambda c: ops.any(c[-1]), narrow is not None)
     return {name: ops.swapaxes(x, 0, 1) for name, x in stacked.items()}
+
+
+def _assessor(
+    by_hand: bool,
+) -> Callable[[Mixture, Sequence[Tensor], bool], tuple[list[Word], Tensor]]:
+    """XLA and JAX fuse the plain form's passes over the logits. TensorFlow alone does not."""
+    if by_hand:
+        from cosa_keras.objectives.heads import assess
+
+        return assess
+    return lambda words, choices, smooth: (
+        [words.choose(ids) for ids in choices],
+        words.uniform_loss() if smooth else None,
+    )
 
 
 def _masked(outputs: Tensors, real: Tensor) -> Tensors:
