@@ -5,15 +5,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from benchmarks.measuring import Figures, apart
-from benchmarks.workload import PAPER, Size
-
-# The `cosa` recipe on Flickr8k. Its steps are short, so a slow pipeline would show.
-_LAPTOP = replace(PAPER, vocabulary=2540, units=256, attention_units=128, k=6, grid=4, width=768)
+from benchmarks.workload import LAPTOP, PAPER, Size
 
 
 def measure(size: Size) -> tuple[Figures, Figures]:
     """The figures, and their ratios."""
-    small = _LAPTOP if size == PAPER else size
+    small = LAPTOP if size == PAPER else size  # Its steps are short, so a slow pipeline shows.
     large = replace(small, stored_images=10 * small.stored_images)
     found = {
         "alone": _on_a_store("reading", size),

@@ -48,6 +48,8 @@ class Size:
 
 
 PAPER = Size()
+# The `cosa` recipe on Flickr8k.
+LAPTOP = Size(2540, 256, 128, 6, grid=4, width=768)
 # So few words that captions end, and that refinement both fires and doesn't.
 TINY = Size(12, 16, 8, 3, 0.25, grid=3, width=10, images=4, searched_images=6, stored_images=40)
 

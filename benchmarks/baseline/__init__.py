@@ -1,1 +1,1 @@
-"""CoSA-Net as its authors would have run it: the equations as printed, in plain PyTorch."""
+"""CoSA-Net in PyTorch, tuned for speed: it has every exact saving that cosa-keras has."""

@@ -1,5 +1,7 @@
 """What is measured of the baseline. `benchmarks.ours` has the same jobs."""
 
+import ctypes
+import platform
 from collections.abc import Callable
 from functools import partial
 
@@ -21,11 +23,21 @@ DTYPES = dict(
 torch.backends.cuda.matmul.allow_tf32 = True
 
 
+def _tune() -> None:
+    """As TensorFlow does for us: keep freed memory for reuse, and flush subnormal numbers."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_max, mallopt = -1, -4, ctypes.CDLL(None).mallopt
+        mallopt(trim_threshold, -1)  # Never.
+        mallopt(mmap_max, 0)
+    torch.set_flush_denormal(True)
+
+
 def machine() -> Figures:
     def product(dtype: torch.dtype, side: int) -> Callable[[], object]:
         x = torch.randn(side, side, dtype=dtype, device=DEVICE)
         return lambda: (x @ x)[0, 0].item()
 
+    _tune()
     return {
         "library": f"torch {torch.__version__}",
         "gpu": torch.cuda.get_device_name() if DEVICE == "cuda" else None,
@@ -49,6 +61,7 @@ def answers(size: Size, weights: Batch, batch: Batch) -> Figures:
 
 
 def training(size: Size, precision: str, steps: int) -> Figures:
+    _tune()
     model = CoSANet(size).to(DEVICE)
     optimizer = torch.optim.Adam(model.parameters(), workload.LEARNING_RATE, fused=True)
     scaler = torch.amp.GradScaler(DEVICE, enabled=precision == "mixed_float16")
@@ -71,6 +84,7 @@ def training(size: Size, precision: str, steps: int) -> Figures:
 
 
 def searching(size: Size, beam: int, repeats: int) -> Figures:
+    _tune()
     model = CoSANet(size).to(DEVICE).eval()
     model.classifier.bias.data[workload.END] = workload.NEVER
     features = workload.images(size, size.searched_images)["features"]

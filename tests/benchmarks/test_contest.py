@@ -7,8 +7,11 @@ from importlib.util import find_spec
 
 import numpy as np
 import pytest
+from click.testing import CliRunner
 
-from benchmarks import contest, workload
+from benchmarks import __main__ as benchmark
+from benchmarks import contest, step, workload
+from cosa_keras import Vocabulary, load_data
 from cosa_keras.text import vocabulary
 from cosa_keras.text.tokenizer import Tokenizer
 
@@ -66,3 +69,49 @@ def test_ratios_set_like_against_like_and_best_against_best(monkeypatch):
     machine = {side: {"matmul_gflops": {"float32": 10, "half": 20}} for side in seconds}
     _, ratios = contest.training(workload.TINY, machine, steps=1)
     assert ratios == {"cosa_train_float32": 3, "cosa_train_best": 6, "cosa_train_memory": 0.25}
+
+
+@pytest.mark.full
+@pytest.mark.skipif(not find_spec("torch"), reason="`make bench` installs PyTorch")
+def test_the_baselines_own_gradient_is_autograds():
+    program = """
+import torch
+from benchmarks.baseline.linear import LoopLinear
+found = []
+for kind in (LoopLinear, torch.nn.Linear):
+    torch.manual_seed(0)
+    layer, rows = kind(3, 3), torch.randn(2, 4, 3, requires_grad=True)
+    layer(layer(rows).tanh()).square().sum().backward()
+    found.append([rows.grad, layer.weight.grad, layer.bias.grad])
+torch.testing.assert_close(*found)
+print("equal")
+"""
+    assert shell(sys.executable, "-c", program, cwd=ROOT) == "equal\n"
+
+
+def test_a_part_run_alone_joins_those_of_the_same_machine_and_size(monkeypatch, tmp_path):
+    def run(*flags):
+        return CliRunner().invoke(benchmark.main, [str(tmp_path / "bench.json"), *flags])
+
+    monkeypatch.setattr(benchmark.step, "measure", lambda _: ({"a": 1}, {"first": 0.5}))
+    monkeypatch.setattr(benchmark.storage, "measure", lambda _: ({"b": 2}, {"second": 2.0}))
+    assert run("--only=step").exit_code == run("--only=pipeline").exit_code == 0
+    assert "another machine or size" in run("--only=step", "--tiny").output
+    monkeypatch.setattr(benchmark, "processor", lambda: "another")
+    assert "another machine or size" in run("--only=step").output
+    figures = json.loads((tmp_path / "bench.json").read_text())
+    assert (figures["step"], figures["pipeline"]) == ({"a": 1}, {"b": 2})
+    assert figures["ratios"] == {"first": 0.5, "second": 2.0}
+
+
+def test_a_captions_time_leaves_out_the_start_and_counts_a_short_last_batch():
+    found = step.rates([(20, 100.0), (40, 106.0), (43, 107.0)], photos=85, batch_size=2)
+    assert found["captions"] == (85 - 40) * 5
+    assert found["seconds_a_caption"] == pytest.approx(7 / 225)
+
+
+def test_the_made_up_captions_give_the_recipe_a_vocabulary_of_the_size(tmp_path):
+    step.write_data(tmp_path, workload.TINY, photos=4)
+    data = load_data(tmp_path / "captions.csv").split("train")
+    assert len(data.captions) == 20
+    assert len(Vocabulary.from_captions(data.captions, 5)) == workload.TINY.vocabulary
