@@ -8,14 +8,13 @@ from dataclasses import asdict
 import click
 
 from benchmarks import contest, step, storage, workload
-from benchmarks.measuring import Figures, out_argument
-from benchmarks.photos import contest as photos
+from benchmarks.measuring import Figures, apart, out_argument
 from cosa_keras.backend import pool_memory
 from cosa_keras.hardware import processor
 from cosa_keras.outputs import Output
 
 CONTESTS = ("training", "search")
-PARTS = (*CONTESTS, "step", "pipeline", "photos")
+PARTS = (*CONTESTS, "step", "pipeline", "photo", "folder", "memory")
 
 
 @click.command()
@@ -44,7 +43,9 @@ def main(out: Output, only: tuple[str, ...], tiny: bool) -> None:
         "search": lambda: contest.searching(size, repeats=50 if on_gpu else 5),
         "step": lambda: step.measure(size),
         "pipeline": lambda: storage.measure(size),
-        "photos": lambda: photos.measure(size),
+        "photo": lambda: apart("photos.contest.one_photo", size),
+        "folder": lambda: apart("photos.contest.folder", size),
+        "memory": lambda: apart("photos.contest.memory", size),
     }
     for part in chosen:
         started = time.monotonic()

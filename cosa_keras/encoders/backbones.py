@@ -4,43 +4,53 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
-import keras
-
-from cosa_keras.encoders import detr
 from cosa_keras.encoders.checkpoint import CONFIG, WEIGHTS, Checkpoint
-from cosa_keras.encoders.configs import IMAGE_SIZE, Dinov2Config, SiglipConfig, config_of
+from cosa_keras.encoders.configs import (
+    DETR_SIZE,
+    DETR_WIDTH,
+    IMAGE_SIZE,
+    Dinov2Config,
+    SiglipConfig,
+    config_of,
+)
 from cosa_keras.encoders.normalisation import IMAGENET, Normalisation, normalisation_of
 from cosa_keras.encoders.sources import HubSource, KerasSource, Source
+from cosa_keras.encoders.towers import SIGLIP, SIGLIP2, Tower
 from cosa_keras.errors import CosaError
+
+if TYPE_CHECKING:
+    import keras
 
 _VGG19_FILE = "vgg19_weights_tf_dim_ordering_tf_kernels_notop.h5"
 
 
-# KerasHub takes seconds to import, so only the loaders do.
-def _load_siglip(folder: Path, pooled: bool = False) -> keras.Model:
+# Keras and KerasHub take seconds to import, so only the loaders do.
+def _load_siglip(folder: Path, pooled: bool = False) -> "keras.Model":
     from cosa_keras.encoders.siglip import load_siglip
 
     checkpoint = Checkpoint(folder)
     return load_siglip(checkpoint, cast(SiglipConfig, config_of(checkpoint, folder)), pooled)
 
 
-def _load_dinov2(folder: Path, size: int = IMAGE_SIZE) -> keras.Model:
+def _load_dinov2(folder: Path, size: int = IMAGE_SIZE) -> "keras.Model":
     from cosa_keras.encoders.dinov2 import load_dinov2
 
     checkpoint = Checkpoint(folder)
     return load_dinov2(checkpoint, cast(Dinov2Config, config_of(checkpoint, folder)), size)
 
 
-def _load_preset(folder: Path) -> keras.Model:
+def _load_preset(folder: Path) -> "keras.Model":
     import keras_hub
 
     shape = (IMAGE_SIZE, IMAGE_SIZE, 3)
     return keras_hub.models.Backbone.from_preset(str(folder), image_shape=shape, dtype="float32")
 
 
-def _load_vgg19(folder: Path) -> keras.Model:
+def _load_vgg19(folder: Path) -> "keras.Model":
+    import keras
+
     policy = keras.config.dtype_policy()
     keras.config.set_dtype_policy("float32")  # `keras.applications` takes no dtype.
     try:
@@ -50,6 +60,12 @@ def _load_vgg19(folder: Path) -> keras.Model:
         return keras.Model(pixels, grid(pixels[..., ::-1]))  # It was trained on BGR.
     finally:
         keras.config.set_dtype_policy(policy)
+
+
+def _load_detr(folder: Path) -> Any:
+    from cosa_keras.encoders.detr import Detr
+
+    return Detr(folder)
 
 
 @dataclass(frozen=True)
@@ -75,25 +91,25 @@ class Backbone:
         return f"bicubic-{self.size}{own}"
 
 
-_SIGLIP = Backbone(
-    "siglip-base",
-    HubSource(
-        "google/siglip-base-patch16-224",
-        "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed",
-        "2c63cb7d1f2e95ba501893cbb8faeb4ea9a3af295498d35097126228659c2af8",
-    ),
-    _load_siglip,
-    side=14,
-    width=768,
-    normalisation=Normalisation((0.5, 0.5, 0.5), (0.5, 0.5, 0.5)),
-)
+def _siglips(family: str, tower: Tower) -> tuple[Backbone, Backbone]:
+    """The base size, without and with its pooled vector."""
+    base = Backbone(
+        f"{family}-base",
+        HubSource(tower.repository, tower.commit, tower.whole),
+        _load_siglip,
+        side=14,
+        width=768,
+        normalisation=Normalisation((0.5, 0.5, 0.5), (0.5, 0.5, 0.5)),
+    )
+    load = partial(_load_siglip, pooled=True)
+    return base, replace(base, name=f"{family}-pooled", load=load, width=2 * base.width)
+
+
 BACKBONES = {
     backbone.name: backbone
     for backbone in (
-        _SIGLIP,
-        replace(
-            _SIGLIP, name="siglip-pooled", load=partial(_load_siglip, pooled=True), width=2 * 768
-        ),
+        *_siglips("siglip", SIGLIP),
+        *_siglips("siglip2", SIGLIP2),
         Backbone(
             "dinov2-small",
             HubSource(
@@ -144,10 +160,10 @@ BACKBONES = {
                 "1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b",
                 "830f5e2eeaada8c8c8281779dcc8ab12833972eb8514ed0a35be6c1d4420ad81",
             ),
-            detr.Detr,
+            _load_detr,
             side=0,
-            width=detr.WIDTH,
-            size=detr.SIZE,
+            width=DETR_WIDTH,
+            size=DETR_SIZE,
         ),
     )
 }
@@ -156,7 +172,7 @@ BACKBONES = {
 def backbone_in(folder: Path, where: object, preferred: str | None = None) -> Backbone:
     """The network that a folder's config and weights describe. `where` names it in messages.
 
-    SigLIP's files also serve `siglip-pooled`, if that is `preferred`.
+    The files of either SigLIP base also serve its pooled encoder, if that is `preferred`.
     """
     checkpoint = Checkpoint(folder)
     if (folder / _VGG19_FILE).is_file() and (checkpoint.missing or preferred == "vgg19"):
@@ -172,14 +188,14 @@ def backbone_in(folder: Path, where: object, preferred: str | None = None) -> Ba
         raise CosaError(f"{where} lacks {' and '.join(checkpoint.missing)}.")
     config.check_weights(checkpoint, where)
     name = config.name(checkpoint)
-    if (name, preferred) == ("siglip-base", "siglip-pooled"):
-        name = "siglip-pooled"
+    if preferred in BACKBONES and preferred == name.replace("-base", "-pooled"):
+        name = preferred
     if name in BACKBONES:
         backbone = BACKBONES[name]
     else:
         assert isinstance(config, SiglipConfig | Dinov2Config)
         size, side = config.size, config.size // config.patch_size
-        backbone = _SIGLIP
+        backbone = BACKBONES["siglip-base"]
         if isinstance(config, Dinov2Config):
             backbone = replace(BACKBONES["dinov2-small"], load=partial(_load_dinov2, size=size))
         backbone = replace(backbone, name=name, size=size, side=side, width=config.hidden_size)

@@ -208,7 +208,7 @@ class CaptionModel(ReplicatedModel, Decoder):
         real = ops.cast(ops.not_equal(words, PAD), "float32")
         return {"photos": ops.cast(photos, "float32"), "words": ops.sum(real)}
 
-    def stepper(self, features: Tensor, mask: Tensor, copies: int = 1) -> Stepper:
+    def stepper(self, features: Tensor, mask: Tensor, copies: int | Tensor = 1) -> Stepper:
         rows = ops.arange(ops.shape(features)[0] * copies, dtype="int32") // copies
         constants, state = take_rows(self.cell.start(features, mask), rows)
 
@@ -219,17 +219,18 @@ class CaptionModel(ReplicatedModel, Decoder):
 
         def advance(predicted: tuple[Readout, WordTable], parents: Tensor, ids: Tensor) -> Tensors:
             readout, table = predicted
-            if copies > 1:  # A graph reorders only the parts that the cell goes on to use.
+            if not isinstance(copies, int) or copies > 1:
+                # A graph reorders only the parts that the cell goes on to use.
                 readout = take_rows(readout, parents)
             return self.cell.advance(constants, readout, table.choose(parents, ids))
 
-        return Stepper(state, predict, advance)
+        def observe(predicted: tuple[Readout, WordTable], ids: Tensor) -> Tensors:
+            readout, table = predicted
+            return self.cell.observe(
+                readout, table.choose(ops.arange(ops.shape(ids)[0], dtype="int32"), ids)
+            )
 
-    def observe(self, features: Tensor, mask: Tensor, words: Tensor) -> Tensors:
-        image = ops.arange(ops.shape(words)[0], dtype="int32")
-        batch = {"features": features, "mask": mask, "words": words, "image": image}
-        tensors = keras.tree.map_structure(ops.convert_to_tensor, batch)
-        return unroll(self.cell, tensors, self.cell.observe)
+        return Stepper(state, predict, advance, observe)
 
     def log_probs(self, batch: Tensors) -> Tensor:
         drop = keras.backend.backend() == "tensorflow"

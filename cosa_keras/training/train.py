@@ -14,6 +14,7 @@ from cosa_keras.errors import CosaError
 from cosa_keras.features.importers.storing import imported_store
 from cosa_keras.features.screening import screen
 from cosa_keras.files import PathLike
+from cosa_keras.hardware import announce_gpu
 from cosa_keras.training.recipes.reading import read_request
 
 if TYPE_CHECKING:
@@ -38,6 +39,7 @@ def train(
     match: str | None = None,
     cache: PathLike | None = None,
     skip_bad: bool = False,
+    float32: bool = False,
     **layout: Any,
 ) -> Path:
     """Train a recipe into a run folder, or resume the run there. Returns the best model's file.
@@ -53,7 +55,7 @@ def train(
             and `val_CIDEr-D`. One that stops training ends this call; the next one resumes.
         imports: Modules to import first, as `--import`.
         features, match: As for `import_features`, in place of photos.
-        cache, skip_bad: As for `extract`.
+        cache, skip_bad, float32: As for `extract`. A run that began with `float32` keeps to it.
         **layout: Those of `load_data`.
     """
     request = read_request(os.fspath(recipe), settings)
@@ -73,10 +75,12 @@ def train(
 
     team = Team()
     start_tensorflow(imports)  # Workers can't connect once a module has made a tensor.
+    announce_gpu()
     if encoder is not None:
         name = encoder.name if isinstance(encoder, Encoder) else os.fspath(encoder)
         request = request.changing(encoder=name)
-    plan = make_plan(request, start, RunFolder(Path(out), team.is_chief))
+    plan = make_plan(request, start, RunFolder(Path(out), team.is_chief), float32)
+    team.enlist(plan.recipe.batch_size)
     name, like = plan.recipe.encoder, plan.encoder
     files = [features] if isinstance(features, str | os.PathLike) else features
     given = name if encoder or name.startswith(IMPORTED) else None

@@ -107,6 +107,16 @@ def test_siglip_2_is_told_from_siglip_by_its_config_or_its_weights(tmp_path):
         assert load_encoder(tmp_path).identity == expected
 
 
+@pytest.mark.parametrize(
+    ("preferred", "name", "width"),
+    [("siglip2-pooled", "siglip2-pooled", 1536), ("siglip-pooled", "siglip2-base", 768)],
+)
+def test_a_folder_is_pooled_only_for_its_own_generation(preferred, name, width, tmp_path):
+    save_hollow(tmp_path, {"model_type": "siglip", "text_config": {"vocab_size": 256_000}}, BASE)
+    expected = EncoderIdentity(name, digest(tmp_path), "bicubic-224", 4, width)
+    assert load_encoder(tmp_path, preferred=preferred).identity == expected
+
+
 @pytest.mark.parametrize(("name", "width"), [("siglip-base", 768), ("siglip-pooled", 1536)])
 @pytest.mark.parametrize("words", [32_000, 256_000])
 def test_a_stored_siglip_base_is_found_by_the_hash_of_its_weights(name, width, words, tmp_path):
@@ -193,11 +203,11 @@ def test_timms_mean_and_std_are_part_of_the_identity_unless_they_are_the_usual_o
 
 def test_a_model_finds_its_folder_again_and_names_it_once_it_has_moved(tmp_path):
     model = tiny("cosa", encoder=load_encoder(save(tmp_path / "old", SIGLIP2), 2).identity)
-    before = Captioner(model).caption(PHOTO)
+    before = Captioner(model, float32=True).caption(PHOTO)
     (tmp_path / "old").rename(tmp_path / "new")
     with pytest.raises(CosaError, match=r"no longer in .*old.*--encoder FOLDER"):
-        Captioner(model).caption(PHOTO)
-    assert Captioner(model, tmp_path / "new").caption(PHOTO) == before
+        Captioner(model, float32=True).caption(PHOTO)
+    assert Captioner(model, tmp_path / "new", float32=True).caption(PHOTO) == before
 
 
 def test_an_empty_or_damaged_folder_and_too_fine_a_grid_are_named(tmp_path):
