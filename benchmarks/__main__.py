@@ -3,6 +3,7 @@
 import json
 import os
 import time
+from collections.abc import Callable
 from dataclasses import asdict
 
 import click
@@ -38,7 +39,7 @@ def main(out: Output, only: tuple[str, ...], tiny: bool) -> None:
         machine |= contest.machines()
         figures["agreement"] = contest.agreement(size)
         on_gpu = machine["ours"]["gpu"] is not None
-    parts = {
+    parts: dict[str, Callable[[], tuple[Figures, Figures]]] = {
         "training": lambda: contest.training(size, machine, steps=100 if on_gpu else 5),
         "search": lambda: contest.searching(size, repeats=50 if on_gpu else 5),
         "step": lambda: step.measure(size),

@@ -37,6 +37,13 @@ def test_cosa_has_the_plain_gradients_in_a_graph():
     check(tiny("cosa", "cell.dropout=0"), graph=True, label_smoothing=0.2)
 
 
+def test_scheduled_sampling_has_the_plain_gradients():
+    model = tiny("cosa", "cell.dropout=0")
+    bias = model.cell.ham.classifier.bias
+    bias.assign(20.0 * (np.arange(SIZE) == SIZE - 1))  # So that both forms draw the same words.
+    check(model, scheduled_sampling=lambda step: 1.0)
+
+
 @pytest.mark.full
 @pytest.mark.parametrize("name", [x for x in RECIPES if x != "sat-hard"])  # Which draws by row.
 def test_every_cell_has_the_plain_gradients(name):
