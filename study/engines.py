@@ -52,5 +52,6 @@ class Command:
 
     def _cosa(self, *arguments: object) -> None:
         command = [sys.executable, "-m", "cosa_keras", *map(str, (*arguments, "--data", self.data))]
+        command.append("--float32")  # As the kept rows, with which a new one is compared.
         if status := subprocess.run(command, check=False).returncode:
             raise CosaError(f"`cosa {arguments[0]}` ended with status {status}. The study resumes.")

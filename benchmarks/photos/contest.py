@@ -94,7 +94,7 @@ def memory(size: Size) -> tuple[Figures, Figures]:
     with _bench("ours") as bench:
         counts = (300, 3000) if size == PAPER else (2, 4)
         few, many = (bench.cosa("ours", "caption", bench.album(count)) for count in counts)
-    found = {str(len(run.lines)): figures_of([run]) for run in (few, many)}
+    found = {str(len(run.lines)): {"peak_resident_mib": run.peak_mib} for run in (few, many)}
     return found, {"memory_growth": many.peak_mib / few.peak_mib}
 
 

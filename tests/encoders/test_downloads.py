@@ -101,7 +101,7 @@ def test_a_failed_download_names_the_cause_under_the_clients_error(
 
 def test_a_model_remembers_its_repository_and_commit(hub, scenes, tmp_path):
     hub.folders[PINNED] = save(tmp_path / "first", SIGLIP2, shards=2)
-    train(scenes, tmp_path / "run", "epochs=1", flags=("--encoder", "hf://some/one"))
+    train(scenes, tmp_path / "run", "epochs=1", flags=("--encoder", "hf://some/one", "--float32"))
     stored = load_model(tmp_path / "run").encoder
     assert stored.folder == f"hf://some/one@{PINNED}"
     assert stored == load_encoder(tmp_path / "first", stored.grid).identity
@@ -110,9 +110,9 @@ def test_a_model_remembers_its_repository_and_commit(hub, scenes, tmp_path):
     shutil.rmtree(tmp_path / "cache")
     assert load_encoder("hf://some/one", stored.grid).identity != stored
     assert encoder_for(stored, "hf://some/one").identity == stored
-    said = cosa("caption", PHOTO, "--model", tmp_path / "run").stdout
+    said = cosa("caption", PHOTO, "--model", tmp_path / "run", "--float32").stdout
     hub.asked.clear()
-    assert cosa("caption", PHOTO, "--model", tmp_path / "run").stdout == said
+    assert cosa("caption", PHOTO, "--model", tmp_path / "run", "--float32").stdout == said
     assert not hub.asked
 
 

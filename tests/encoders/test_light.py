@@ -54,6 +54,7 @@ def test_float32_never_reads_int8_features_and_the_default_reads_either(marked, 
     assert made == ["int8", "shard", "shard"]
 
 
+@pytest.mark.full
 def test_a_run_that_began_in_float32_resumes_in_it(marked, scenes, tmp_path):
     cache, run = tmp_path / "cache", tmp_path / "run"
     flags = ("--encoder", marked, "--cache", cache)

@@ -52,7 +52,7 @@ def test_the_loss_is_the_support_loss_plus_gamma_times_the_word_loss(kind, decod
     assert float(loss_of(model, batch)) == pytest.approx(np.mean(losses), rel=1e-5)
 
 
-@pytest.mark.parametrize("name", ["sat-kvsa", "cosa-full"])
+@pytest.mark.parametrize("name", ["sat-kvsa", pytest.param("cosa-full", marks=pytest.mark.full)])
 def test_the_support_loss_falls_and_the_teacher_neither_moves_nor_is_saved(name, tmp_path):
     model, guide = tiny(name), teacher()
     before, own = guide.get_weights(), model.count_params()

@@ -78,4 +78,6 @@ def test_the_readmes_path_from_own_photos_ends_in_a_served_model(real_data, tmp_
     assert f'"/models/{version.parent.relative_to("savedmodels")}"' in shipped
     served = tf.saved_model.load(str(version))
     answer = served.signatures["serving_default"](tf.constant([new.path.read_bytes()]))
-    assert said["caption"] == f"new-photo.jpg\t{answer['caption'].numpy()[0].decode()}\n"
+    assert said["caption"].startswith("new-photo.jpg\t")
+    exact = cosa("caption", "new-photo.jpg", "--model", "runs/mine", "--float32").stdout
+    assert exact == f"new-photo.jpg\t{answer['caption'].numpy()[0].decode()}\n"

@@ -61,6 +61,7 @@ def test_the_signature_says_when_scripts_were_split():
     assert score(["über", "é"], [["über"], ["é"]])["signature"].startswith("tok:ptb|")
 
 
+@pytest.mark.full
 def test_a_model_says_its_caption_in_every_script_and_so_does_its_export(scenes, tmp_path):
     caption = "über straße कुत्ता كلب 一只狗"
     photos = sorted((scenes / "images").iterdir())
