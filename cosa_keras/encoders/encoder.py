@@ -113,8 +113,9 @@ class Encoder:
         graph, photos = self._traced_regions, in_order(self._read, paths)
         while batch := list(islice(photos, BATCH_SIZE)):
             good = [photo for photo in batch if not isinstance(photo, PhotoError)]
-            parts = map(np.asarray, graph(np.stack(good))) if good else None
-            found = iter(checked_regions(self.name, *parts) if parts else ())
+            found: Iterator[Regions] = iter(())
+            if good:
+                found = iter(checked_regions(self.name, *map(np.asarray, graph(np.stack(good)))))
             yield from (x if isinstance(x, PhotoError) else next(found) for x in batch)
 
     def _read(self, path: Path) -> tf.Tensor | PhotoError:

@@ -4,7 +4,6 @@ import json
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from pathlib import Path
-from typing import cast
 
 from cosa_keras.backend import start_tensorflow
 from cosa_keras.encoders.encoder import Encoder, KnownEncoder
@@ -36,9 +35,9 @@ class LightEncoder:
             pixels = read_square(path, self._encoder.size)
         except PhotoError as error:
             return PhotoError(str(error))  # Its traceback holds the file's bytes.
-        return checked_regions(self._encoder.name, **self._program(SIGNATURE, pixels=pixels[None]))[
-            0
-        ]
+        outputs = self._program(SIGNATURE, pixels=pixels[None])
+        (regions,) = checked_regions(self._encoder.name, **outputs)
+        return regions
 
 
 def preparation_of(encoder: KnownEncoder) -> Preparation:
@@ -58,8 +57,9 @@ def on_litert(encoder: KnownEncoder) -> LightEncoder | None:
 
 def fastest(encoder: Encoder, float32: bool) -> Encoder | LightEncoder:
     """On a CPU, a pretrained encoder runs in int8, unless `float32` is asked for."""
-    suits = isinstance(encoder, PretrainedEncoder) and not float32 and not gpu_at_hand()
-    if suits and (light := on_litert(cast(PretrainedEncoder, encoder))):
-        return light
+    if isinstance(encoder, PretrainedEncoder) and not float32 and not gpu_at_hand():
+        light = on_litert(encoder)
+        if light is not None:
+            return light
     start_tensorflow()
     return encoder
