@@ -84,8 +84,11 @@ class OnJax:
         encoder = self.pack.encoder
         if (recipe.encoder, recipe.grid) != (encoder.name, encoder.grid):
             raise CosaError(f"The pack is of {encoder}. Give `pack` and `run` the same --set.")
-        if recipe.feature_scale or bool(recipe.epochs) == bool(recipe.self_critical.epochs):
-            raise CosaError("On JAX a row has exactly one stage, and no `feature_scale`.")
+        if bool(recipe.epochs) == bool(recipe.self_critical.epochs):
+            raise CosaError("On JAX a row has exactly one stage.")
+        for key in ("feature_scale", "feature_noise", "frequency_bias", "epoch_steps"):
+            if getattr(recipe, key) != getattr(Recipe(), key):
+                raise CosaError(f"On JAX a row has no `{key}`.")
 
 
 def _batches(

@@ -137,7 +137,10 @@ class Cell(Layer):
 
     def normalise(self, features: Tensor, mask: Tensor) -> Tensor:
         """What `prepare` gets: each region standardised, then centred and scaled by any `adapt`."""
-        centred = standardise(features, mask, self._wide_dtype) - self.feature_mean
+        return self.centre(standardise(features, mask, self._wide_dtype), mask)
+
+    def centre(self, standardised: Tensor, mask: Tensor) -> Tensor:
+        centred = self._wide(standardised) - self.feature_mean
         return zero_padding(centred * self.feature_scale, ops.cast(mask, "bool"))
 
     def embed(self, words: Tensor, seed: Seed) -> Tensor:

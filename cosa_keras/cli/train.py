@@ -12,7 +12,14 @@ from cosa_keras.terminal import printable
 
 @click.command()
 @click.argument("recipe")
-@options.data
+@click.option("--data", type=options.PATH, help="An annotation file, or a folder that holds one.")
+@click.option(
+    "--text",
+    type=options.PATH,
+    multiple=True,
+    metavar="FILE",
+    help="Captions that have no photos: a sentence a line, or a caption file. It may be repeated.",
+)
 @click.option("--out", type=options.PATH, required=True, help="The run folder.")
 @click.option("--set", "settings", multiple=True, metavar="KEY=VALUE", help="Change the recipe.")
 @click.option(
@@ -29,7 +36,7 @@ from cosa_keras.terminal import printable
 @options.imported
 @options.cache
 @options.skip_bad
-def train(recipe: str, data: Path, out: Path, **more: Any) -> None:
+def train(recipe: str, data: Path | None, out: Path, **more: Any) -> None:
     """Train RECIPE, a bundled name such as `cosa` or a YAML file, and print the model's path.
 
     The data is checked and missing features are extracted first. The same command resumes.

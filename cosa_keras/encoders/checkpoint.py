@@ -70,6 +70,14 @@ class Checkpoint:
         with self._opened(home) as file:
             return np.asarray(file.get_tensor(key), "float32")
 
+    def row(self, name: str, number: int) -> np.ndarray:
+        """`tensor(name)[number]`, without reading the others."""
+        import ml_dtypes  # noqa: F401
+
+        home, key, _ = self._headers[name]
+        with self._opened(home) as file:
+            return np.asarray(file.get_slice(key)[number : number + 1][0], "float32")
+
     def fill(self, layer: "keras.Layer", name: str) -> None:
         fill(layer, self.tensor(f"{name}.weight"), self.tensor(f"{name}.bias"))
 

@@ -49,9 +49,14 @@ def preparation_of(encoder: KnownEncoder) -> Preparation:
     return Preparation("encoder", content, ("encoders",), job, inputs)
 
 
-def on_litert(encoder: KnownEncoder) -> LightEncoder | None:
+def side_by_side(preparation: Preparation) -> Program | None:
+    """The program, with lanes for all cores."""
     threads = -(-cores() // _MOST_LANES)
-    program = preparation_of(encoder).opened(threads, cores() // threads)
+    return preparation.opened(threads, cores() // threads)
+
+
+def on_litert(encoder: KnownEncoder) -> LightEncoder | None:
+    program = side_by_side(preparation_of(encoder))
     return None if program is None else LightEncoder(encoder, program)
 
 

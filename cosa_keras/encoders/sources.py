@@ -145,13 +145,22 @@ def cached(repository: str, revision: str) -> Path | None:
     """A folder with the config and all the weights that an encoder reads, if a cache has one."""
     if folder := _cached_tower(repository, revision):
         return folder
+    if folder := _snapshot(repository, revision):
+        return _cached_tower(repository, folder.name) if Checkpoint(folder).missing else folder
+    return None
+
+
+def cached_whole(repository: str, commit: str) -> Path | None:
+    """The folder in Hugging Face's cache, if it has all the weights."""
+    folder = _snapshot(repository, commit)
+    return folder if folder and not Checkpoint(folder).missing else None
+
+
+def _snapshot(repository: str, revision: str) -> Path | None:
     import huggingface_hub
 
     config = huggingface_hub.try_to_load_from_cache(repository, CONFIG, revision=revision)
-    if not isinstance(config, str):
-        return None
-    folder = Path(config).parent
-    return _cached_tower(repository, folder.name) if Checkpoint(folder).missing else folder
+    return Path(config).parent if isinstance(config, str) else None
 
 
 def _cached_tower(repository: str, commit: str) -> Path | None:

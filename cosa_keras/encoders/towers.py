@@ -6,7 +6,7 @@ import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import filelock
@@ -119,6 +119,19 @@ SIGLIP2 = Tower(
 )
 # Each holds all that an encoder reads of the published file, and so stands for that file.
 VISION_TOWERS = [SIGLIP, SIGLIP2]
+# By the encoder whose pooled vector each has learnt to match.
+TEXT_TOWERS = {
+    "siglip-pooled": replace(
+        SIGLIP,
+        prefix="text_model",
+        digest="825e4b23365dcfbc5b2f34c527ed55589a6c1dd698940a8e58ee4d02c2cdb693",
+    ),
+    "siglip2-pooled": replace(
+        SIGLIP2,
+        prefix="text_model",
+        digest="3e2fd12b74a478617973c3176d10df9f22f1fe59af0b3b5ecc35297dd4e45d2d",
+    ),
+}
 
 
 def vision_tower(repository: str, commit: str) -> Tower | None:

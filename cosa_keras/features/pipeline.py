@@ -1,10 +1,13 @@
 """The tf.data pipeline: batches of images with all their captions."""
 
-from typing import Protocol
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
 
 import numpy as np
 import tensorflow as tf
 
+from cosa_keras.annotations.dataset import Dataset, Example
 from cosa_keras.arguments import check_count
 from cosa_keras.decoding.options import Decoding
 from cosa_keras.encoders.identity import EncoderIdentity
@@ -30,6 +33,47 @@ class Consumer(Protocol):
 
     @property
     def reward_table(self) -> RewardTable | None: ...
+
+
+class Source(Protocol):
+    """Which examples come in each batch, and their features."""
+
+    @property
+    def examples(self) -> Sequence[Example]: ...
+
+    @property
+    def standardised(self) -> bool:
+        """Whether the features are so already. Doing it again would distort what was added."""
+
+    def tickets(self, epochs: range | None) -> tf.data.Dataset:
+        """One tensor for each batch. Every worker gets the same."""
+
+    def numbers(self, ticket: Any) -> np.ndarray:
+        """Of the batch's examples."""
+
+    def read(self, ticket: Any, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The features and mask of those `places` in the batch."""
+
+
+@dataclass(frozen=True)
+class _Passes:
+    """Each photo once an epoch. A ticket is the numbers themselves."""
+
+    photos: FeatureSet
+    examples: Sequence[Example]
+    batch_size: int
+    seed: int
+
+    standardised = False
+
+    def tickets(self, epochs: range | None) -> tf.data.Dataset:
+        return _order(len(self.examples), self.batch_size, self.seed, epochs)
+
+    def numbers(self, ticket: np.ndarray) -> np.ndarray:
+        return ticket
+
+    def read(self, ticket: np.ndarray, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return self.photos.read([self.examples[i] for i in ticket[places]])
 
 
 def batches(
@@ -59,14 +103,21 @@ def batches(
     examples = [example for example in features.data if example.captions]
     if not examples:
         raise CosaError("There are no photos with captions to train on.")
-    length = model.decoding.max_length
-    words = padded(model.vocabulary.encode(features.data.captions), length)
+    return batches_of(_Passes(features, examples, batch_size, model.seed), model, epochs, skip)
+
+
+def batches_of(
+    source: Source, model: Consumer, epochs: range | None, skip: int = 0
+) -> tf.data.Dataset | tf.distribute.DistributedDataset:
+    examples, length = source.examples, model.decoding.max_length
+    words = padded(model.vocabulary.encode(Dataset(tuple(examples)).captions), length)
     counts = np.array([len(example.captions) for example in examples])
     ends = np.cumsum(counts)
     strategy, table = model.distribute_strategy, model.reward_table
     replicas = strategy.num_replicas_in_sync
 
-    def load(whole: np.ndarray, replica: int) -> tuple[np.ndarray, ...]:
+    def load(ticket: np.ndarray, replica: int) -> tuple[np.ndarray, ...]:
+        whole = source.numbers(ticket)
         # Shares are equal, and so never empty: an image that is only filling gets no captions.
         share = -(-len(whole) // replicas)
         places = replica * share + np.arange(share)
@@ -83,7 +134,7 @@ def batches(
             references = table.of(own)
             spare = share * references[0].shape[1] - len(rows)
         captions = np.pad(words[rows], ((0, spare), (0, 0)), constant_values=PAD)
-        batch = *features.read([examples[i] for i in chosen]), captions, np.pad(image, (0, spare))
+        batch = *source.read(ticket, places % len(whole)), captions, np.pad(image, (0, spare))
         return *batch, *references
 
     specs = {
@@ -97,9 +148,10 @@ def batches(
         specs["references"] = tf.TensorSpec((None, None, None), tf.int32)
         specs["reference_norms"] = tf.TensorSpec((None, None, ORDERS), tf.float32)
 
-    def to_batch(whole: tf.Tensor, replica: tf.Tensor | int = 0) -> dict[str, tf.Tensor]:
-        loaded = tf.numpy_function(load, [whole, replica], [spec.dtype for spec in specs.values()])
-        return {k: tf.ensure_shape(x, specs[k].shape) for k, x in zip(specs, loaded, strict=True)}
+    def to_batch(ticket: tf.Tensor, replica: tf.Tensor | int = 0) -> dict[str, tf.Tensor]:
+        loaded = tf.numpy_function(load, [ticket, replica], [spec.dtype for spec in specs.values()])
+        batch = {k: tf.ensure_shape(x, specs[k].shape) for k, x in zip(specs, loaded, strict=True)}
+        return batch | ({"standardised": batch["mask"]} if source.standardised else {})
 
     def of_worker(context: tf.distribute.InputContext) -> tf.data.Dataset:
         """A batch for each of its replicas in turn."""
@@ -107,23 +159,19 @@ def batches(
         first = context.input_pipeline_id * local
         which = _ENDLESS if epochs is None else epochs
         shares = (
-            _order(len(examples), batch_size, model.seed, which)
+            source.tickets(which)
             .skip(skip)
-            .flat_map(
-                lambda whole: tf.data.Dataset.range(first, first + local).map(lambda n: (whole, n))
-            )
+            .flat_map(lambda x: tf.data.Dataset.range(first, first + local).map(lambda n: (x, n)))
         )
         return shares.map(to_batch).prefetch(2 * local)
 
     if replicas > 1:
         return strategy.distribute_datasets_from_function(of_worker)
-    return (
-        _order(len(examples), batch_size, model.seed, epochs).skip(skip).map(to_batch).prefetch(2)
-    )
+    return source.tickets(epochs).skip(skip).map(to_batch).prefetch(2)
 
 
 def _order(count: int, batch_size: int, seed: int, epochs: range | None) -> tf.data.Dataset:
-    """The numbers of each batch's images. Every worker gets the same."""
+    """The numbers of each batch's images."""
 
     def one_epoch(key: tf.Tensor) -> tf.data.Dataset:
         noise = tf.random.stateless_uniform([count], [seed, key], dtype=tf.float64)

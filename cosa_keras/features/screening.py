@@ -13,11 +13,13 @@ def screen(
     match: str | None,
     cache: PathLike | None,
     skip_bad: bool,
+    needs_photos: bool = True,
 ) -> Inspection:
     inspection = Inspection(loaded, skip_bad)
     if store is None:
         inspection.photos(stored_keys(cache))
     else:
         inspection.features(match_features(loaded.data, store, match), store.encoder.name)
-    inspection.amount()
+    if needs_photos:
+        inspection.amount()
     return inspection

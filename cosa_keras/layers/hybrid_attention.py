@@ -107,15 +107,19 @@ class HybridAttention(Layer):
         """
         return self.region_half(regions)
 
-    def select(self, log_alpha: Tensor) -> Selection:
+    def select(self, log_alpha: Tensor, trimmed: bool = False) -> Selection:
+        """If `trimmed`, it has no more than the batch's regions, which spares their empty heads."""
+        k, count = self.k, ops.shape(log_alpha)[1]
+        if trimmed:
+            k = min(k, count) if isinstance(count, int) else ops.minimum(k, count)
         # k spare columns let top_k work on any number of regions; their one-hot rows are zero.
         padded = ops.pad(log_alpha, ((0, 0), (0, self.k)), constant_values=LOG_ZERO)
-        _, indices = ops.top_k(ops.stop_gradient(padded), self.k)
-        places = ops.arange(ops.shape(log_alpha)[1], dtype="int32")
+        _, indices = ops.top_k(ops.stop_gradient(padded), k)
+        places = ops.arange(count, dtype="int32")
         rows = ops.cast(ops.equal(ops.expand_dims(indices, -1), places), log_alpha.dtype)
         chosen = ops.sum(rows * ops.expand_dims(log_alpha, 1), axis=-1)
         real = ops.logical_and(ops.sum(rows, axis=-1) > 0, chosen > LOG_ZERO / 2)
-        indices = ops.minimum(ops.cast(indices, "int32"), ops.shape(log_alpha)[1] - 1)
+        indices = ops.minimum(ops.cast(indices, "int32"), count - 1)
         return Selection(rows, masked_log_softmax(chosen, real), real, indices)
 
     def predict(
@@ -131,7 +135,7 @@ class HybridAttention(Layer):
         if self.k == 0:
             context = self._contexts(soft, hidden)[:, 0]
             return Mixture.single(self.classifier(dropout(context, dropout_rate, seed))), None
-        top = self.select(log_alpha)
+        top = self.select(log_alpha, trimmed=seed is not None)
         contexts = self._contexts(ops.concatenate([soft, _picked(prepared, top)], axis=1), hidden)
         heads = ops.concatenate([contexts, ops.expand_dims(hidden, 1)], axis=1)
         log_weights = ops.pad(top.log_weights, ((0, 0), (1, 1))) - math.log(3)

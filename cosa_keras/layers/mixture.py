@@ -18,7 +18,7 @@ class Word(NamedTuple):
 
 def pick(table: Tensor, rows: Tensor, ids: Tensor) -> Tensor:
     """`table[rows, :, ids]`, of [batch, components, vocabulary]."""
-    _, components, vocabulary = table.shape
+    _, components, vocabulary = ops.shape(table)
     heads = ops.expand_dims(rows, 1) * components + ops.arange(components, dtype="int32")
     places = heads * vocabulary + ops.expand_dims(ids, 1)
     return ops.take(ops.reshape(table, (-1,)), places, axis=0)
@@ -67,5 +67,5 @@ class Mixture(NamedTuple):
     def sample(self, seed: Tensor) -> Tensor:
         """Draw a component, then a word from it."""
         component = categorical(self.log_weights, fold(seed, 0))
-        chosen = ops.one_hot(component, self.logits.shape[1], dtype=self.logits.dtype)
+        chosen = ops.one_hot(component, ops.shape(self.logits)[1], dtype=self.logits.dtype)
         return categorical(weighted_sum(chosen, self.logits), fold(seed, 1))

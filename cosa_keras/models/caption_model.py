@@ -2,6 +2,7 @@
 
 from dataclasses import asdict, replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import keras
@@ -13,6 +14,7 @@ from cosa_keras.cells.cell import Cell, Readout, Tensors, standardise
 from cosa_keras.decoding.options import Decoding
 from cosa_keras.decoding.search import Stepper
 from cosa_keras.decoding.word_table import WordTable
+from cosa_keras.encoders import bridge
 from cosa_keras.encoders.identity import EncoderIdentity
 from cosa_keras.errors import CosaError, check_format
 from cosa_keras.layers.base import register
@@ -73,6 +75,7 @@ class CaptionModel(ReplicatedModel, Decoder):
         self.encoder = encoder
         self.decoding = decoding or Decoding()
         self.provenance = provenance or Provenance()
+        self.bridge: bridge.Bridge | None = None  # Kept for further training on texts.
         self.seed = check_count("seed", seed, least=0)
         # Not int32: TensorFlow can't keep such a variable on a GPU.
         self.steps_taken = self.add_weight(
@@ -241,7 +244,16 @@ class CaptionModel(ReplicatedModel, Decoder):
         settings = {**self.cell.get_config(), "dtype": precision or self.dtype_policy.name}
         model = self._from_parts(type(self.cell).from_config(settings), config)
         model.set_weights(self.get_weights())
+        model.bridge = self.bridge
         return model
+
+    def save_assets(self, folder: str) -> None:
+        if self.bridge is not None:
+            Path(folder, bridge.FILE).write_bytes(self.bridge.to_bytes())
+
+    def load_assets(self, folder: str | None) -> None:
+        if folder is not None and (file := Path(folder, bridge.FILE)).is_file():
+            self.bridge = bridge.Bridge.from_bytes(file.read_bytes())
 
     def get_config(self) -> dict[str, Any]:
         return {

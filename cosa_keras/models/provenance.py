@@ -29,6 +29,10 @@ class Provenance:
         """That of a model tuned from this one, which is called `name`."""
         return Provenance((*self.tuned_from, name), self.terms)
 
+    def under(self, terms: str | None) -> "Provenance":
+        """With these terms too."""
+        return Provenance(self.tuned_from, tuple(dict.fromkeys(filter(None, (*self.terms, terms)))))
+
     @classmethod
     def of(cls, config: dict[str, Any]) -> "Provenance":
         """From a model's config."""

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import tensorflow as tf
+from keras import ops
 
 from cosa_keras.layers.mixture import Mixture, Word
 from cosa_keras.layers.numerics import Tensor
@@ -16,7 +17,7 @@ def assess(words: Mixture, choices: Sequence[Tensor], smooth: bool) -> tuple[lis
     log P_c(y) = logit_y - n, and the uniform loss is n - m. So they share one exponential of each
     logit, and one gradient: g_n softmax + g_m / size + g_y at the chosen words.
     """
-    _, heads, size = words.logits.shape
+    _, heads, size = ops.shape(words.logits)
     ids = tf.stack(choices)[..., None]
     rows = tf.reshape(tf.range(tf.shape(ids)[1] * heads), (-1, heads))
     places = tf.stack([rows + tf.zeros_like(ids), ids + tf.zeros_like(rows)], axis=-1)

@@ -4,7 +4,7 @@ from keras import ops
 
 from cosa_keras.cells.cell import Cell, Tensors
 from cosa_keras.layers.numerics import Tensor, take_rows
-from cosa_keras.objectives.unroll import unroll
+from cosa_keras.objectives.unroll import normalised, unroll
 from cosa_keras.text.vocabulary import Vocabulary
 
 
@@ -30,5 +30,5 @@ class Teacher:
             lambda readout, _: {"attention": readout.attention},
             drop_finished=drop_finished,
         )["attention"]
-        features = self.cell.normalise(batch["features"], batch["mask"])
+        features = normalised(self.cell, batch)
         return ops.stop_gradient(ops.matmul(attention, take_rows(features, batch["image"])))

@@ -131,6 +131,13 @@ def roll_out(
     return _masked(outputs, real) | {"real": real}
 
 
+def normalised(cell: Cell, batch: Tensors) -> Tensor:
+    """A batch with the key `standardised` has had the first half of `Cell.normalise`."""
+    return (cell.centre if "standardised" in batch else cell.normalise)(
+        batch["features"], batch["mask"]
+    )
+
+
 def _run(
     cell: Cell,
     batch: Tensors,
@@ -142,7 +149,11 @@ def _run(
     seed: Seed,
 ) -> Tensors:
     """`narrow` keeps the rows that go on. What is recorded past a caption's end means nothing."""
-    constants, state = take_rows(cell.start(batch["features"], batch["mask"], fold(seed, 0)), image)
+    if "standardised" in batch:
+        started = cell.prepare(normalised(cell, batch), batch["mask"], fold(seed, 0))
+    else:
+        started = cell.start(batch["features"], batch["mask"], fold(seed, 0))
+    constants, state = take_rows(started, image)
     captions = ops.shape(image)[0]
 
     def step(t: Tensor, carry: Any) -> tuple[Any, Tensors]:

@@ -15,7 +15,7 @@ from cosa_keras.objectives.self_critical import Captioned, SelfCritical
 from cosa_keras.text.vocabulary import Vocabulary
 from cosa_keras.training.callbacks.averaging import optimizer_settings
 from cosa_keras.training.recipes.schema import Recipe, SecondStage
-from cosa_keras.training.schedules import Staircase
+from cosa_keras.training.schedules import Staircase, learning_rate
 
 
 def build_model(
@@ -42,7 +42,7 @@ def compile_cross_entropy(
     sampling = recipe.scheduled_sampling
     schedule = Staircase(sampling.increase, sampling.epochs * steps, sampling.limit)
     _compile(
-        *(model, recipe, recipe.clip_norm, steps),
+        *(model, recipe, recipe, steps),
         label_smoothing=recipe.label_smoothing,
         scheduled_sampling=schedule if sampling.increase else None,
         teacher=teacher,
@@ -54,17 +54,19 @@ def compile_self_critical(
 ) -> None:
     stage = recipe.self_critical
     drawing = stage.model_dump(include={"samples", "baseline", "temperature"})
-    _compile(model, stage, recipe.clip_norm, steps, self_critical=SelfCritical(training, **drawing))
+    _compile(model, stage, recipe, steps, self_critical=SelfCritical(training, **drawing))
 
 
 def _compile(
-    model: CaptionModel, stage: Recipe | SecondStage, clip_norm: float, steps: int, **options: Any
+    model: CaptionModel, stage: Recipe | SecondStage, recipe: Recipe, steps: int, **options: Any
 ) -> None:
-    decay = stage.lr_decay
-    rate = keras.optimizers.schedules.ExponentialDecay(
-        stage.lr, decay.epochs * steps, decay.factor, staircase=True
+    optimizer = keras.optimizers.Adam(
+        learning_rate(stage.lr, stage.lr_decay, steps),
+        global_clipnorm=recipe.clip_norm,
+        weight_decay=(stage is recipe and recipe.weight_decay) or None,
+        **optimizer_settings(stage.average_epochs * steps),
     )
-    average = optimizer_settings(stage.average_epochs * steps)
-    model.compile(keras.optimizers.Adam(rate, global_clipnorm=clip_norm, **average), **options)
+    optimizer.exclude_from_weight_decay([x for x in model.trainable_variables if x.ndim < 2])
+    model.compile(optimizer, **options)
     if not model.optimizer.built:  # So that a checkpoint can fill it.
         model.optimizer.build(model.trainable_variables)

@@ -11,8 +11,10 @@ from typing import Any
 import keras
 
 from cosa_keras.encoders.encoder import Encoder
+from cosa_keras.features.course import Course, Mixing
 from cosa_keras.features.feature_set import FeatureSet
-from cosa_keras.features.pipeline import batches
+from cosa_keras.features.pipeline import batches, batches_of
+from cosa_keras.features.texts import Texts
 from cosa_keras.inference.captioner import Captioner
 from cosa_keras.metrics.scores import warn_if_few
 from cosa_keras.models.caption_model import CaptionModel
@@ -26,14 +28,13 @@ from cosa_keras.training.callbacks.interrupts import deferred_interrupts
 from cosa_keras.training.callbacks.stopping import MidEpochStop, Stopping
 from cosa_keras.training.callbacks.watching import AttentionLog, Curves, Trace
 from cosa_keras.training.distribution import Team
-from cosa_keras.training.origin import take_weights
 from cosa_keras.training.plan import Plan
 from cosa_keras.training.runs.fingerprint import in_order, order_of
 from cosa_keras.training.runs.progress import Progress
 from cosa_keras.training.runs.state import restore
+from cosa_keras.training.starting import start_weights
 
 _SHARED = "their data, or in what the run folder holds"
-_ADAPTING = 256  # Photos at most, evenly spaced.
 
 log = logging.getLogger(__name__)
 
@@ -44,18 +45,26 @@ class Fitting:
     model: CaptionModel
     plan: Plan
     features: FeatureSet
+    texts: Texts | None
     encoder: Encoder
     callbacks: Sequence[keras.callbacks.Callback] = ()
 
     def __post_init__(self) -> None:
         self.run, self.recipe, begun = self.plan.run, self.plan.recipe, self.plan.begun
         self.training, self.validation = self.features.split("train"), self.features.split("val")
+        self._sentences = self.texts.features if self.texts else None
         if begun:
-            begun.check_data(self.features)
+            begun.check_data(self.features, self._sentences)
             if begun.order is not None:
                 self.training = in_order(self.training, begun.order)
         self.order = order_of(self.training)
-        self.steps = -(-len(self.training) // self.recipe.batch_size)
+        recipe, bounds = self.recipe, self.recipe.epoch_steps
+        self.course = Course(
+            *(self.training, recipe.batch_size, recipe.seed, Mixing(**recipe.text.model_dump())),
+            *(self.texts, recipe.feature_noise, bounds.least, bounds.most, not self.plan.is_tuned),
+        )
+        self.steps = self.course.steps
+        self.chooses = len(self.validation) >= recipe.least_validation
         self.progress = deepcopy(begun.progress) if begun else Progress()
 
     def finish(self, teacher: CaptionModel | None = None) -> None:
@@ -88,14 +97,14 @@ class Fitting:
     def _begin(self, teacher: CaptionModel | None) -> None:
         """Put the model where the run stands, and bring the folder up to date."""
         run, progress = self.run, self.progress
-        record = self.plan.record(self.features, teacher)
+        record = self.plan.record(self.features, self._sentences, teacher)
         self.team.agree(f"{record.data} {progress}", _SHARED)
         self._describe()
         if not progress.started:
-            self._start_weights()
+            start_weights(self.model, self.recipe, self.plan.origin, self.course)
         with self.team.strategy.scope():
             if progress.self_critical:
-                compile_self_critical(self.model, self.recipe, self.steps, self.training.data)
+                compile_self_critical(self.model, self.recipe, self.steps, self.course.examples)
             else:
                 compile_cross_entropy(self.model, self.recipe, self.steps, teacher)
         if progress.started:
@@ -112,14 +121,6 @@ class Fitting:
         self.team.agree("written", _SHARED)
         self.team.agree(str(run.recipe.exists()), _SHARED)
 
-    def _start_weights(self) -> None:
-        if self.plan.origin is not None:
-            take_weights(self.plan.origin, self.model)
-        elif self.recipe.feature_scale is not None:
-            examples = self.training.data.examples
-            few = examples[:: -(-len(examples) // _ADAPTING)]
-            self.model.adapt(*self.training.read(few), self.recipe.feature_scale)
-
     def _set_best(self, when: str) -> None:
         """Keep the model as it is now. Its score is the one that an epoch must reach."""
         self.progress.best_epoch, self.progress.best_score = self.progress.epoch, None
@@ -129,7 +130,7 @@ class Fitting:
             log.info(
                 "%s: validation CIDEr-D %.1f and loss %.3f", when, logs[SCORE], logs["val_loss"]
             )
-            self.progress.best_score = logs[SCORE]
+            self.progress.best_score = logs[SCORE] if self.chooses else None
         self._save_state()
         self._save_model()
 
@@ -148,10 +149,14 @@ class Fitting:
             *(len(self.training), len(self.validation), len(model.vocabulary.words)),
             f"{model.count_params():,}",
         )
+        if texts := self._sentences:
+            log.info("Also %d captions with no photos.", len(texts.data.captions))
         if model.provenance.terms:
             log.info("The model's terms: %s", " ".join(model.provenance.terms))
         if len(self.validation) < 2:
             log.warning("Scoring needs two validation photos or more, so the last epoch is kept.")
+        elif not self.chooses:
+            log.info("The validation photos are too few to choose by, so the last epoch is kept.")
         else:
             warn_if_few(len(self.validation))
         if self.progress.step:
@@ -164,7 +169,7 @@ class Fitting:
     def _enter_self_critical(self) -> None:
         run, progress = self.run, self.progress
         with self.team.strategy.scope():
-            compile_self_critical(self.model, self.recipe, self.steps, self.training.data)
+            compile_self_critical(self.model, self.recipe, self.steps, self.course.examples)
         if self.plan.origin is None and not progress.started:
             log.warning("Self-critical training starts from random weights. See --from.")
         self.team.agree("ready", _SHARED)  # The chief has saved its best model.
@@ -195,9 +200,7 @@ class Fitting:
         theirs = [*self.callbacks, Stopping(self.team)] if self.callbacks else []
         try:
             self.model.fit(
-                batches(
-                    self.training, self.model, self.recipe.batch_size, epochs=epochs, skip=done
-                ),
+                self._batches(epochs, done),
                 initial_epoch=epochs.start,
                 epochs=epochs.stop,
                 steps_per_epoch=self.steps - done,
@@ -209,6 +212,13 @@ class Fitting:
             self._save_state()
             for callback in self.callbacks:
                 callback.on_train_end({})
+
+    def _batches(self, epochs: range, done: int) -> Any:
+        if self.course.is_one_pass:
+            return batches(
+                self.training, self.model, self.recipe.batch_size, epochs=epochs, skip=done
+            )
+        return batches_of(self.course, self.model, epochs, done)
 
     def _keepers(self, until: int, stack: ExitStack) -> Iterator[keras.callbacks.Callback]:
         """The callbacks that score, log and save, in that order."""
@@ -226,7 +236,8 @@ class Fitting:
         if recipe.trace_steps:
             yield stack.enter_context(closing(Trace(run.logs, recipe.trace_steps)))
         yield Checkpoint(
-            self._save_model, self._save_state, progress, until, recipe.checkpoint_minutes, pending
+            *(self._save_model, self._save_state, progress, until),
+            *(recipe.checkpoint_minutes, pending, self.chooses),
         )
 
     def _count_epoch(self, epoch: int, logs: Any) -> None:

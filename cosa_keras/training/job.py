@@ -8,15 +8,19 @@ from pathlib import Path
 import keras
 
 from cosa_keras.annotations.dataset import Dataset
+from cosa_keras.annotations.sentences import Group
 from cosa_keras.encoders.encoder import Encoder
+from cosa_keras.encoders.text_tower import TextTower
 from cosa_keras.errors import CosaError
 from cosa_keras.features.extraction import completed
 from cosa_keras.features.feature_set import FeatureSet
+from cosa_keras.features.texts import Texts, embedded, fitted_bridge
 from cosa_keras.files import PathLike
 from cosa_keras.hardware import fast_precision
 from cosa_keras.models.caption_model import CaptionModel
 from cosa_keras.models.loading import load_model
 from cosa_keras.text.vocabulary import Vocabulary
+from cosa_keras.training.bridging import given_bridge
 from cosa_keras.training.building import build_model
 from cosa_keras.training.distribution import Team
 from cosa_keras.training.fitting import Fitting
@@ -28,13 +32,14 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Job:
-    """`keys` are what each photo of the `data` is stored under."""
+    """`keys` are what each photo of the `data` is stored under. `sentences` have no photos."""
 
     team: Team
     plan: Plan
     data: Dataset
     keys: Mapping[Path, str]
     encoder: Encoder
+    sentences: Sequence[Group] = ()
 
     def run(
         self, callbacks: Sequence[keras.callbacks.Callback], cache: PathLike | None, skip_bad: bool
@@ -43,9 +48,13 @@ class Job:
         if held_out := len(self.data.split("test")):
             log.info("%d photos are held out for `cosa evaluate`, as the test split.", held_out)
         data = Dataset(tuple(x for x in self.data.split("train", "val") if x.captions))
+        captions = data.split("train").captions + [x for group in self.sentences for x in group]
         with team.working():
             # Before extraction, so that a wrong setting is found before time is spent.
-            model = self._model(plan, plan.vocabulary(data.split("train").captions))
+            model = self._model(plan, plan.vocabulary(captions))
+            tower = TextTower(model.encoder, plan.float32) if self.sentences else None
+            pairs = len(data.split("train"))
+            model.bridge = given_bridge(plan, model.encoder, pairs) if tower else plan.bridge
             if plan.origin is not None:
                 check_origin(plan.origin, model)
                 if new := len(model.vocabulary) - len(plan.origin.vocabulary):
@@ -64,12 +73,17 @@ class Job:
                     raise CosaError(f"Another process has just trained in {plan.run.path}.")
                 features = completed(data, self.keys, self.encoder, cache, skip_bad, plan.float32)
                 team.agree(str(len(features)), "their readable photos")
+                texts = None
+                if tower is not None:
+                    bridge = model.bridge or fitted_bridge(features.split("train"), tower, cache)
+                    model.bridge = bridge
+                    texts = Texts(embedded(self.sentences, tower, cache), bridge)
                 if lacks_teacher:
-                    teacher = self._own_teacher(teaching, model.vocabulary, features)
-                Fitting(team, model, plan, features, self.encoder, callbacks).finish(teacher)
+                    teacher = self._own_teacher(teaching, model.vocabulary, features, texts)
+                Fitting(team, model, plan, features, texts, self.encoder, callbacks).finish(teacher)
 
     def _own_teacher(
-        self, plan: Plan | None, vocabulary: Vocabulary, features: FeatureSet
+        self, plan: Plan | None, vocabulary: Vocabulary, features: FeatureSet, texts: Texts | None
     ) -> CaptionModel:
         team, folder = self.team, self.plan.run.teacher
         team.agree(str(plan is None), "what the run folder holds")
@@ -77,7 +91,7 @@ class Job:
             log.info("No `teacher` was given, so one is trained first, in %s.", folder)
             model = self._model(plan, plan.stored_vocabulary or vocabulary)
             with plan.run.locked():
-                Fitting(team, model, plan, features, self.encoder).finish()
+                Fitting(team, model, plan, features, texts, self.encoder).finish()
             log.info("The teacher is ready. Training the student.")
         team.agree(str(folder.exists()), "what the run folder holds")
         with team.strategy.scope():

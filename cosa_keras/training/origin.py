@@ -81,10 +81,17 @@ def check_origin(origin: CaptionModel, model: CaptionModel) -> None:
 
 
 def take_weights(origin: CaptionModel, model: CaptionModel) -> None:
-    """A new word starts as the mean of the old ones, so that it changes few predictions."""
-    weights = named_weights(origin)
+    """A new word is predicted as the mean of the old ones, so that it changes few predictions.
+
+    Its embedding is drawn like theirs: the mean would make all new words one, to the state.
+    """
+    weights, chance = named_weights(origin), np.random.default_rng(model.seed)
     for name, variable in named_weights(model).items():
         old = np.asarray(weights[name])
         margins = [(0, new - had) for had, new in zip(old.shape, variable.shape, strict=True)]
-        variable.assign(np.pad(old, margins, "mean") if margins else old)
+        grown = np.pad(old, margins, "mean") if margins else old
+        if name == "cell/word_embedding/embeddings":
+            new = grown[len(old) :]
+            new += old.std(axis=0) * chance.standard_normal(new.shape)
+        variable.assign(grown)
     model.steps_taken.assign(0)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from cosa_keras.encoders.bridge import Bridge
 from cosa_keras.encoders.identity import EncoderIdentity
 from cosa_keras.errors import CosaError
 from cosa_keras.features.feature_set import FeatureSet
@@ -49,9 +50,20 @@ class Plan:
         if config := self._config:
             return Provenance.of(config)
         if self.origin is None:
-            return Provenance()
+            return Provenance().under(self.recipe.terms)
         name = f"{self.asked.start} (weights {weights_digest(self.origin)})"
-        return self.origin.provenance.passed_on(name)
+        return self.origin.provenance.passed_on(name).under(self.recipe.terms)
+
+    @property
+    def is_tuned(self) -> bool:
+        return self.begun.is_tuned if self.begun else self.origin is not None
+
+    @property
+    def bridge(self) -> Bridge | None:
+        """The one that the run has, or takes over."""
+        if self.begun:
+            return self.begun.bridge
+        return None if self.origin is None else self.origin.bridge
 
     @property
     def has_first_stage(self) -> bool:
@@ -91,10 +103,12 @@ class Plan:
         # Only cross-entropy can teach a word.
         return known.grown(captions, recipe.min_count) if recipe.epochs else known
 
-    def record(self, features: FeatureSet, teacher: CaptionModel | None) -> Record:
+    def record(
+        self, features: FeatureSet, texts: FeatureSet | None, teacher: CaptionModel | None
+    ) -> Record:
         """What the folder is to say of the run. A begun one refuses another teacher."""
         begun = self.begun
-        data = (begun.record.data if begun else {}) | inputs_of(features)
+        data = (begun.record.data if begun else {}) | inputs_of(features, texts)
         if begun:
             begun.check_model("teacher", teacher)
         else:
@@ -151,8 +165,7 @@ def make_plan(
 
 def _origin_to_resume(begun: Begun, file: Path | None) -> CaptionModel | None:
     """The state holds all that came from that model, so it may be gone, or be a later `bundled`."""
-    if begun.is_tuned != (file is not None):
-        begun.refuse([f"it began {'with' if begun.is_tuned else 'without'} --from"])
+    begun.check_flag("--from", file is not None)
     if file is None:
         return None
     asked = begun.record.asked

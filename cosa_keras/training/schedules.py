@@ -7,6 +7,21 @@ from keras import ops
 
 from cosa_keras.layers.base import register
 from cosa_keras.layers.numerics import Tensor
+from cosa_keras.training.recipes.schema import Decay
+
+
+def learning_rate(
+    first: float, decay: Decay, steps: int
+) -> keras.optimizers.schedules.LearningRateSchedule:
+    """An epoch has so many `steps`."""
+    span, schedules = decay.epochs * steps, keras.optimizers.schedules
+    if decay.shape == "stairs":
+        return schedules.ExponentialDecay(first, span, decay.factor, staircase=True)
+    if not (rising := int(decay.warmup * span)):
+        return schedules.CosineDecay(first, span, decay.factor)
+    return schedules.CosineDecay(
+        first / (rising + 1), span - rising, decay.factor, warmup_target=first, warmup_steps=rising
+    )
 
 
 @register

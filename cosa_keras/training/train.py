@@ -7,14 +7,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from cosa_keras.annotations.dataset import Dataset
-from cosa_keras.annotations.loading import Loaded, load
 from cosa_keras.backend import start_tensorflow
 from cosa_keras.encoders.identity import IMPORTED
-from cosa_keras.errors import CosaError
 from cosa_keras.features.importers.storing import imported_store
 from cosa_keras.features.screening import screen
 from cosa_keras.files import PathLike
 from cosa_keras.hardware import announce_gpu
+from cosa_keras.training.inputs import read_inputs
 from cosa_keras.training.recipes.reading import read_request
 
 if TYPE_CHECKING:
@@ -27,11 +26,12 @@ log = logging.getLogger(__name__)
 
 def train(
     recipe: PathLike,
-    data: "PathLike | Dataset",
+    data: "PathLike | Dataset | None",
     out: PathLike,
     *,
     settings: Mapping[str, Any] | Sequence[str] = (),
     start: PathLike | None = None,
+    text: PathLike | Sequence[PathLike] = (),
     encoder: "PathLike | Encoder | None" = None,
     callbacks: "Sequence[keras.callbacks.Callback]" = (),
     imports: Sequence[str] = (),
@@ -46,10 +46,11 @@ def train(
 
     Args:
         recipe: A bundled name such as `cosa`, or a YAML file.
-        data: What `load_data` takes, or what it gives.
+        data: What `load_data` takes, or what it gives. With `text` it may be None.
         out: The run folder.
         settings: Changes to the recipe, as `{"epochs": 2, "cell.type": Mine}` or `["epochs=2"]`.
         start: A model to start from, as `--from`.
+        text: Files of captions that have no photos, as `--text`.
         encoder: In place of the recipe's: what `load_encoder` takes, or an `Encoder`.
         callbacks: For `fit`, in both stages. They come last, so an epoch's logs have `val_loss`
             and `val_CIDEr-D`. One that stops training ends this call; the next one resumes.
@@ -59,14 +60,11 @@ def train(
         **layout: Those of `load_data`.
     """
     request = read_request(os.fspath(recipe), settings)
-    if not isinstance(data, Dataset):
-        loaded = load(data, cache=cache, **layout)
-    elif layout:
-        raise CosaError(f"{', '.join(layout)} say how to read a file, and `data` is read already.")
-    else:
-        loaded = Loaded(data, [], [], [])
+    loaded, sentences = read_inputs(data, _paths(text), cache, layout)
     start_tensorflow()
+    from cosa_keras.encoders.backbones import BACKBONES
     from cosa_keras.encoders.encoder import Encoder, ImportedEncoder
+    from cosa_keras.encoders.text_tower import require_text_tower
     from cosa_keras.features.extraction import encoder_of
     from cosa_keras.training.distribution import Team
     from cosa_keras.training.job import Job
@@ -80,13 +78,16 @@ def train(
         name = encoder.name if isinstance(encoder, Encoder) else os.fspath(encoder)
         request = request.changing(encoder=name)
     plan = make_plan(request, start, RunFolder(Path(out), team.is_chief), float32)
+    if plan.begun:
+        plan.begun.check_flag("--text", bool(sentences))
+    if sentences and not features and plan.recipe.encoder in BACKBONES:  # Before it is downloaded.
+        require_text_tower(plan.recipe.encoder)
     team.enlist(plan.recipe.batch_size)
     name, like = plan.recipe.encoder, plan.encoder
-    files = [features] if isinstance(features, str | os.PathLike) else features
     given = name if encoder or name.startswith(IMPORTED) else None
-    store = imported_store(list(map(Path, files)), given, cache, like=like, skip_bad=skip_bad)
+    store = imported_store(_paths(features), given, cache, like=like, skip_bad=skip_bad)
     match = encoder.match if isinstance(encoder, ImportedEncoder) else match
-    inspection = screen(loaded, store, match, cache, skip_bad)
+    inspection = screen(loaded, store, match, cache, skip_bad, needs_photos=not sentences)
     inspection.report()
     if isinstance(encoder, Encoder):
         source = encoder.with_default_grid(plan.recipe.grid)
@@ -94,6 +95,10 @@ def train(
         source = encoder_of(store, match, name, plan.recipe.grid, like)
     if store is not None:
         plan = plan.changing(encoder=store.encoder.name)
-    job = Job(team, plan, inspection.usable, inspection.keys, source)
+    job = Job(team, plan, inspection.usable, inspection.keys, source, sentences)
     job.run(callbacks, cache=cache, skip_bad=skip_bad)
     return plan.run.model
+
+
+def _paths(given: PathLike | Sequence[PathLike]) -> list[Path]:
+    return list(map(Path, [given] if isinstance(given, str | os.PathLike) else given))

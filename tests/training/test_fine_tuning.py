@@ -9,7 +9,7 @@ from cosa_keras import Captioner, CaptionModel, Decoding, Vocabulary, load_encod
 from cosa_keras.cells import SATCell
 from cosa_keras.training.origin import check_origin, take_weights
 
-from commands import cosa, mistake, sets, train
+from commands import cosa, history, mistake, sets, train
 from formats import write
 from helpers import make_batch, tensors
 from zoo import RECIPES, tiny
@@ -95,3 +95,24 @@ def test_origin_and_terms_follow_a_model_into_its_descendants_and_their_export(s
     assert [x.split()[0] for x in card["tuned_from"]] == ["first.keras", "second/model.keras"]
     assert "non-commercial" in card["terms"][0]
     assert str(tmp_path) not in text
+
+
+def test_new_words_have_embeddings_as_unlike_each_other_as_the_old():
+    old = tiny("base")
+    vocabulary = old.vocabulary.grown([f"w{n}" for n in range(200)], min_count=1)
+    cell = type(old.cell).from_config({**old.cell.get_config(), "vocabulary_size": len(vocabulary)})
+    take_weights(old, CaptionModel(cell, vocabulary, old.encoder))
+    had, new = np.split(cell.word_embedding.embeddings.numpy(), [len(old.vocabulary)])
+    np.testing.assert_allclose(new.std(axis=0), had.std(axis=0), rtol=0.2)
+
+
+@pytest.mark.full
+def test_too_few_validation_photos_choose_nothing(run, scenes, tmp_path, monkeypatch):
+    scores = iter([50.0, 40.0, 30.0])
+    monkeypatch.setattr(
+        "cosa_keras.training.callbacks.epochs.score",
+        lambda *_: dict.fromkeys(("CIDEr-D", "BLEU-4", "ROUGE-L"), next(scores)),
+    )
+    train(scenes, tmp_path, "epochs=2", "least_validation=7", flags=["--from", run])
+    assert history(tmp_path)["best_epoch"] == 2
+    assert load_model(tmp_path).steps_taken.numpy() == 2 * 40 / 8

@@ -83,7 +83,7 @@ class Validation(keras.callbacks.Callback):
 
 
 class Checkpoint(keras.callbacks.Callback):
-    """Keeps the best model, or with no validation the latest, and then the state for resuming.
+    """Keeps the best model, or unless it `chooses` the latest, and then the state for resuming.
 
     In that order, a kill between the two repeats some steps and loses nothing. The state is also
     saved every few `minutes`, and before an `interruption` is let through.
@@ -97,10 +97,11 @@ class Checkpoint(keras.callbacks.Callback):
         epochs: int,
         minutes: float,
         interruption: Interruption,
+        chooses: bool,
     ) -> None:
         super().__init__()
         self.save_model, self.save_state = save_model, save_state
-        self.progress, self.epochs = progress, epochs
+        self.progress, self.epochs, self.chooses = progress, epochs, chooses
         self.seconds, self.interruption = 60 * minutes, interruption
         self.saved = time.monotonic()
 
@@ -121,7 +122,7 @@ class Checkpoint(keras.callbacks.Callback):
         progress, latest = self.progress, logs.get(SCORE)
         progress.history.append({name: float(value) for name, value in logs.items()})
         if progress.best_score is None or latest >= progress.best_score:
-            progress.best_epoch, progress.best_score = epoch + 1, latest
+            progress.best_epoch, progress.best_score = epoch + 1, latest if self.chooses else None
             self.save_model()
         self.save_state()
         scored = ""

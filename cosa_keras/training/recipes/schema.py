@@ -30,10 +30,33 @@ class Section(BaseModel):
 
 
 class Decay(Section):
-    """The learning rate is multiplied by `factor` every `epochs` epochs."""
+    """The rate is multiplied by `factor` every `epochs`, or falls to that along half a `cosine`."""
 
+    shape: Literal["stairs", "cosine"] = "stairs"
     factor: Annotated[float, Field(gt=0, le=1)] = 0.8
     epochs: PositiveInt = 3
+    warmup: Share = 0.0
+
+    @model_validator(mode="after")
+    def _warms_into_a_cosine(self) -> Self:
+        if self.warmup and self.shape != "cosine":
+            raise ValueError("`warmup` needs the `shape` cosine")
+        return self
+
+
+class EpochSteps(Section):
+    """An epoch is a pass over the data, within these bounds."""
+
+    least: PositiveInt = 1
+    most: PositiveInt | None = None
+
+
+class Text(Section):
+    """How the captions of `--text` are mixed with photos."""
+
+    photo_share: Share = 0.2
+    pooled_share: Annotated[float, Field(ge=0, le=1)] = 0.25
+    noise: NonNegative = 0.4
 
 
 class ScheduledSampling(Section):
@@ -70,21 +93,28 @@ class Recipe(Section):
     encoder: str = "siglip-base"
     grid: PositiveInt = 4
     feature_scale: Positive | None = None
+    feature_noise: NonNegative = 0.0
     cell: dict[str, Any] = {}
+    frequency_bias: bool = False
     teacher: str | None = None
     min_count: PositiveInt = 5
     max_length: Annotated[int, Field(ge=2, le=512)] = 24
     beam: Annotated[int, Field(ge=1, le=1024)] = 3
     length_penalty: Annotated[float, Field(ge=0, lt=5)] = 0.0
     epochs: NonNegativeInt = 10
+    epoch_steps: EpochSteps = EpochSteps()
     batch_size: PositiveInt = 10
     lr: Positive = 1e-3
     lr_decay: Decay = Decay()
     average_epochs: NonNegative = 0.0
+    weight_decay: NonNegative = 0.0
     clip_norm: Positive = 5.0
     label_smoothing: Share = 0.0
     scheduled_sampling: ScheduledSampling = ScheduledSampling()
+    text: Text = Text()
     self_critical: SecondStage = SecondStage()
+    least_validation: Annotated[int, Field(ge=2)] = 2
+    terms: str | None = None
     checkpoint_minutes: NonNegative = 3.0
     trace_steps: Annotated[int, Field(ge=0, le=100)] = 0
     precision: Literal["auto", "float32", "mixed_float16", "mixed_bfloat16"] = "auto"

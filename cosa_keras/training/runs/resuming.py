@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from cosa_keras.encoders.bridge import Bridge
 from cosa_keras.errors import CosaError, first_few
 from cosa_keras.features.feature_set import FeatureSet
 from cosa_keras.models.caption_model import CaptionModel
@@ -38,6 +39,7 @@ class Begun:
     progress: Progress
     config: dict[str, Any] | None
     order: np.ndarray | None
+    bridge: Bridge | None
 
     @classmethod
     def found_in(cls, run: RunFolder) -> Self | None:
@@ -51,7 +53,7 @@ class Begun:
         config = summary.config
         if config is None and run.model.exists():
             config = load_model(run.model).get_config()
-        return cls(run, record, recipe, summary.progress, config, summary.order)
+        return cls(run, record, recipe, summary.progress, config, summary.order, summary.bridge)
 
     @property
     def is_tuned(self) -> bool:
@@ -94,9 +96,14 @@ class Begun:
         if (old := self.record.data.get(name)) not in digests:
             self.refuse([f"`{name}` was {old} and is now {digests[0]}"])
 
-    def check_data(self, features: FeatureSet) -> None:
+    def check_flag(self, flag: str, given: bool) -> None:
+        """`--from` or `--text`."""
+        if (flag in self.record.data) != given:
+            self.refuse([f"it began {'without' if given else 'with'} {flag}"])
+
+    def check_data(self, features: FeatureSet, texts: FeatureSet | None) -> None:
         old, by_order = self.record.data, self.record.format == 1
-        new = inputs_of(features, version_1.fingerprint if by_order else fingerprint)
+        new = inputs_of(features, texts, version_1.fingerprint if by_order else fingerprint)
         changes = [f"`{k}` was {old.get(k)} and is now {x}" for k, x in new.items() if old[k] != x]
         if changes and by_order:
             changes.append("to a run of format version 1, the rows' order counts too")
@@ -111,7 +118,8 @@ class Begun:
 
 
 def inputs_of(
-    features: FeatureSet, of: Callable[[FeatureSet], str] = fingerprint
+    features: FeatureSet, texts: FeatureSet | None, of: Callable[[FeatureSet], str] = fingerprint
 ) -> dict[str, str]:
     splits = {split: of(features.split(split)) for split in ("train", "val")}
-    return {"encoder": features.store.encoder.slug, **splits}
+    more = {} if texts is None else {"--text": of(texts).replace(" photos ", " texts ")}
+    return {"encoder": features.store.encoder.slug, **splits, **more}

@@ -10,6 +10,7 @@ from typing import Any
 import keras
 import numpy as np
 
+from cosa_keras.encoders.bridge import Bridge
 from cosa_keras.errors import CosaError
 from cosa_keras.models.caption_model import CaptionModel
 from cosa_keras.models.weights import named_weights
@@ -25,17 +26,21 @@ class Summary:
         progress: How far the run has come.
         config: The model's, which holds its words and its encoder's identity.
         order: Of the training photos and captions.
+        bridge: The model's.
     """
 
     progress: Progress
     config: dict[str, Any] | None = None
     order: np.ndarray | None = None
+    bridge: Bridge | None = None
 
 
 def write_state(file: Path, model: CaptionModel, progress: Progress, order: np.ndarray) -> None:
     arrays: dict[str, Any] = {name: x.numpy() for name, x in _variables(model).items()}
     texts = {"progress": asdict(progress), "config": model.get_config()}
     arrays |= {name: np.array(json.dumps(value).encode()) for name, value in texts.items()}
+    if model.bridge is not None:
+        arrays["bridge"] = np.frombuffer(model.bridge.to_bytes(), "uint8")
     np.savez(file, order=order, **arrays)
 
 
@@ -44,7 +49,8 @@ def read_summary(file: Path) -> Summary:
         progress = Progress(**json.loads(state["progress"].item()))
         if "config" not in state:
             return Summary(progress)
-        return Summary(progress, json.loads(state["config"].item()), state["order"])
+        bridge = Bridge.from_bytes(state["bridge"].tobytes()) if "bridge" in state else None
+        return Summary(progress, json.loads(state["config"].item()), state["order"], bridge)
 
 
 def restore(file: Path, model: CaptionModel) -> None:

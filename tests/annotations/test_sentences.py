@@ -1,0 +1,74 @@
+"""The files of `--text`."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from cosa_keras import CosaError
+from cosa_keras.annotations.dataset import Dataset, Example
+from cosa_keras.annotations.sentences import read_sentences
+
+DOG, CAT = "A dog runs, fast.", 'A cat on a "mat".'
+
+
+def read(folder, name, content, data=(), **options):
+    (file := folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return read_sentences([file], Dataset(tuple(data)), **options)
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.txt", f"{DOG}\n{CAT}"),
+        ("a.TXT", f"\ufeff{DOG}\r\n\r\n  {CAT} \r\n"),
+        ("a", f"caption\n{DOG}\n{CAT}\n"),
+        ("a.txt", f"<start> {DOG} <end>\n<start> {CAT} <end>\n"),
+        ("a.csv", f'Text\n"{DOG}"\n"A cat on a ""mat""."\n'),
+        ("a.csv", f"caption\n{DOG}\n{CAT}\n"),
+        ("a.tsv", f"cocoid\tcaption\n7\t{DOG}\n8\t{CAT}\n"),
+        ("a.txt", f"id\tcaption\n7\t{DOG}\n8\t{CAT}\n"),
+        ("a.txt", f"a.jpg#0\t{DOG}\nb.jpg#0\t{CAT}\n"),
+        ("a.txt", f"a.jpg {DOG}\nb.jpg {CAT}\n"),
+        ("a.json", json.dumps({"a.jpg": DOG, "b.jpg": CAT})),
+    ],
+)
+def test_each_way_of_saving_gives_the_same_sentences(tmp_path, name, content):
+    assert read(tmp_path, name, content) == [(CAT,), (DOG,)]
+
+
+def test_a_sentence_that_begins_with_a_number_keeps_it(tmp_path):
+    assert read(tmp_path, "a.txt", "2 dogs run\n3 cats, asleep") == [
+        ("2 dogs run",),
+        ("3 cats, asleep",),
+    ]
+
+
+def test_one_photos_captions_stay_together_and_held_out_rows_stay_out(tmp_path):
+    rows = "image,caption,split\na.jpg,A hen,train\nb.jpg,A fox,test\na.jpg,A bird,train\n"
+    assert read(tmp_path, "a.csv", rows) == [("A bird", "A hen")]
+
+
+def test_the_captions_of_held_out_photos_are_not_trained_on(tmp_path):
+    data = [
+        Example(n, "", Path(), captions, split)
+        for n, (captions, split) in enumerate([((DOG, "A pup"), "val"), ((CAT,), "train")])
+    ]
+    assert read(tmp_path, "a.txt", f"{DOG}\n{CAT}", data) == [(CAT,)]
+    with pytest.raises(CosaError, match="only the captions of validation"):
+        read(tmp_path, "a.txt", DOG, data)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("a.txt", "\n \n", "no sentences"),
+        ("a.txt", "Un caf\xe9".encode("cp1252"), "--encoding"),
+        ("a.txt", "ok\n" + "a " * 6000, "line 2: the caption is over the limit"),
+        ("a.csv", 'caption\nA hen\n"A fox" runs\n', "line 3"),
+        ("a.jsonl", '{"text": "A hen"}\n{"text": "A fox"}', "a sentence a line"),
+    ],
+)
+def test_a_bad_file_is_named_with_its_cause(tmp_path, name, content, cause):
+    with pytest.raises(CosaError, match=f"(?s){name}.*{cause}"):
+        read(tmp_path, name, content)
