@@ -2,7 +2,7 @@
 
 import math
 
-from benchmarks.measuring import Figures, apart
+from benchmarks.measuring import Figures, apart, in_turns
 from benchmarks.workload import TINY, Size
 
 SIDES = {"ours": "ours", "baseline": "baseline.jobs"}
@@ -38,11 +38,18 @@ def agreement(size: Size) -> list[Figures]:
 
 def training(size: Size, machine: Figures, steps: int) -> tuple[Figures, Figures]:
     """The figures, and their ratios."""
-    found: Figures = {}
+    jobs = {}
     for side, module in SIDES.items():
         rates = machine[side]["matmul_gflops"]
-        tried = [name for name, rate in rates.items() if rate >= _WORTH_TRYING * rates["float32"]]
-        found[side] = {name: apart(f"{module}.training", size, name, steps) for name in tried}
+        for name, rate in rates.items():
+            if rate >= _WORTH_TRYING * rates["float32"]:
+                jobs[side, name] = f"{module}.training", size, name, steps
+    each = list(jobs.values())
+    # A stopped process would keep its share of a card's memory.
+    results = [apart(*job) for job in each] if machine["ours"]["gpu"] else in_turns(each)
+    found: Figures = {side: {} for side in SIDES}
+    for (side, name), figures in zip(jobs, results, strict=True):
+        found[side][name] = figures
     for name, figures in found["ours"].items():
         rate = max(machine[side]["matmul_gflops"][name] for side in SIDES)
         figures["share_of_matmul_rate"] = figures["gflops"] / rate

@@ -2,17 +2,20 @@
 
 import importlib
 import multiprocessing
+import os
 import resource
 import sys
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 import click
 import numpy as np
 
+from benchmarks.turns import Contender, take_turns
 from cosa_keras.errors import CosaError
 from cosa_keras.outputs import Output
 
@@ -20,6 +23,8 @@ Figures = dict[str, Any]
 
 MIB = 2**20
 PRECISIONS = ("float32", "mixed_bfloat16", "mixed_float16")
+
+_paused: Any = None  # In a process that takes turns.
 
 
 def _guarded(context: click.Context, _: click.Parameter, path: Path) -> Output:
@@ -40,15 +45,41 @@ def apart(job: str, *arguments: Any) -> Any:
         return process.submit(_run, job, *arguments).result()
 
 
+def in_turns(jobs: Sequence[tuple[Any, ...]]) -> list[Any]:
+    """As `apart` of each, taking turns. They time themselves by `now`."""
+    context, results, contenders = multiprocessing.get_context("spawn"), [], []
+    print(len(jobs), "jobs in turns", file=sys.stderr, flush=True)
+    with ExitStack() as stack:
+        for job in jobs:
+            paused = context.RawValue("d")
+            process = stack.enter_context(ProcessPoolExecutor(1, context, _lead, (paused,)))
+            pid = process.submit(os.getpid).result()
+            results.append(process.submit(_run, *job))
+            contenders.append(Contender(pid, results[-1].done, paused))
+        take_turns(contenders)
+    return [result.result() for result in results]
+
+
+def _lead(paused: Any) -> None:
+    global _paused
+    _paused = paused
+    os.setpgrp()
+
+
+def now() -> float:
+    """Seconds on a clock that stands still while it is another's turn."""
+    return time.perf_counter() - (0.0 if _paused is None else float(_paused.value))
+
+
 def _run(job: str, *arguments: Any) -> Any:
     module, function = job.rsplit(".", 1)
     return getattr(importlib.import_module(f"benchmarks.{module}"), function)(*arguments)
 
 
 def timed(work: Callable[[], object]) -> float:
-    start = time.perf_counter()
+    start = now()
     work()
-    return time.perf_counter() - start
+    return now() - start
 
 
 def summary(seconds: Sequence[float], warm_up: Sequence[float]) -> Figures:

@@ -1,6 +1,5 @@
 """What is measured of cosa-keras, on TensorFlow or JAX."""
 
-import time
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
@@ -108,11 +107,11 @@ def searching(size: Size, beam: int, repeats: int) -> Figures:
 
 def step_seconds(model: CaptionModel, batches: Iterable[Any], steps: int) -> list[float]:
     """The time from the end of one step of `fit` to the end of the next."""
-    ends = [time.perf_counter()]
+    ends = [measuring.now()]
 
     def note(batch: int, logs: Any) -> None:
         assert np.isfinite(float(logs["loss"]))  # Which waits for the device.
-        ends.append(time.perf_counter())
+        ends.append(measuring.now())
 
     clock = keras.callbacks.LambdaCallback(on_train_batch_end=note)
     model.fit(batches, steps_per_epoch=steps, callbacks=[clock], shuffle=False, verbose=0)

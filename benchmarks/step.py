@@ -11,6 +11,7 @@ import yaml
 
 from benchmarks import release, workload
 from benchmarks.measuring import Figures, apart
+from benchmarks.turns import Contender, take_turns
 from benchmarks.workload import CAPTIONS_AN_IMAGE, LAPTOP, PAPER, Size
 
 _TRY_OUT = ("cell.units=8", "batch_size=1")
@@ -23,10 +24,12 @@ def measure(size: Size) -> tuple[Figures, Figures]:
         folder = Path(name)
         write_data(folder, size, photos)
         trees = {"ours": release.CHECKOUT, "release": release.unpacked(folder)}
-        found = {
-            side: _trained(tree, folder, folder / side, photos, settings)
-            for side, tree in trees.items()
+        runs = {
+            side: _started(tree, folder, folder / side, settings) for side, tree in trees.items()
         }
+        contenders = {side: _contender(process) for side, process in runs.items()}
+        take_turns(list(contenders.values()))
+        found = {x: _figures(folder / x, runs[x], contenders[x], photos) for x in trees}
     share = found["ours"]["seconds_a_caption"] / found["release"]["seconds_a_caption"]
     return found, {"step_time_of_release": share}
 
@@ -47,29 +50,36 @@ def write_data(folder: Path, size: Size, photos: int) -> None:
             table.writerow([f"photo{row // CAPTIONS_AN_IMAGE}.jpg", words, "train"])
 
 
-def _trained(
-    tree: Path, data: Path, folder: Path, photos: int, settings: tuple[str, ...]
+def _started(
+    tree: Path, data: Path, folder: Path, settings: tuple[str, ...]
+) -> "subprocess.Popen[bytes]":
+    print("cosa train of", folder.name, file=sys.stderr, flush=True)
+    command = [sys.executable, "-P", "-m", "cosa_keras", "train", "cosa", f"--out={folder / 'run'}"]
+    command += ["--data=captions.csv", "--features=features", f"--cache={folder / 'cache'}"]
+    command += [f"--set={setting}" for setting in ("epochs=1", *settings)]
+    folder.mkdir()
+    with (folder / "output").open("wb") as said:
+        environment = release.importing_from(tree)
+        return subprocess.Popen(
+            command, cwd=data, env=environment, stdout=said, stderr=said, process_group=0
+        )
+
+
+def _contender(process: "subprocess.Popen[bytes]") -> Contender:
+    return Contender(process.pid, lambda: process.poll() is not None)
+
+
+def _figures(
+    folder: Path, process: "subprocess.Popen[bytes]", contender: Contender, photos: int
 ) -> Figures:
     """One epoch, timed from its first TensorBoard point to its last. That leaves out tracing."""
-    print("cosa train of", folder.name, file=sys.stderr, flush=True)
-    run = folder / "run"
-    command = [sys.executable, "-P", "-m", "cosa_keras", "train", "cosa", "--out", str(run)]
-    command += [
-        "--data",
-        "captions.csv",
-        "--features",
-        "features",
-        "--cache",
-        str(folder / "cache"),
-    ]
-    command += [f"--set={setting}" for setting in ("epochs=1", *settings)]
-    done = subprocess.run(
-        command, cwd=data, env=release.importing_from(tree), capture_output=True, text=True
-    )
-    if done.returncode:
-        raise SystemExit(f"`cosa train` of {tree} failed:\n{done.stderr}")
-    batch_size = yaml.safe_load((run / "recipe.yaml").read_text())["batch_size"]
-    return rates(apart("step.points", run / "logs"), photos, batch_size)
+    if process.returncode:
+        raise SystemExit(
+            f"`cosa train` of {folder.name} failed:\n{(folder / 'output').read_text()}"
+        )
+    batch_size = yaml.safe_load((folder / "run/recipe.yaml").read_text())["batch_size"]
+    logged = apart("step.points", folder / "run/logs")
+    return rates([(step, contender.own_time(at)) for step, at in logged], photos, batch_size)
 
 
 def points(logs: Path) -> list[tuple[int, float]]:

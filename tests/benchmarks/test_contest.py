@@ -65,8 +65,8 @@ def test_ratios_set_like_against_like_and_best_against_best(monkeypatch):
         memory = {"peak_gpu_mib": None, "peak_resident_mib": 100 if side == "ours" else 400}
         return {"median_seconds": seconds[side][precision], "gflops": 5, **memory}
 
-    monkeypatch.setattr(contest, "apart", measured)
-    machine = {side: {"matmul_gflops": {"float32": 10, "half": 20}} for side in seconds}
+    monkeypatch.setattr(contest, "in_turns", lambda jobs: [measured(*job) for job in jobs])
+    machine = {x: {"gpu": None, "matmul_gflops": {"float32": 10, "half": 20}} for x in seconds}
     _, ratios = contest.training(workload.TINY, machine, steps=1)
     assert ratios == {"cosa_train_float32": 3, "cosa_train_best": 6, "cosa_train_memory": 0.25}
 
