@@ -18,12 +18,12 @@ from cosa_keras.errors import CosaError
 from cosa_keras.features.feature_set import FeatureSet
 from cosa_keras.files import PathLike
 from cosa_keras.inference.engine import Engine, Model, opened
+from cosa_keras.inference.explainer import Explainer
 from cosa_keras.inference.methods import Drawing, Method, Searching
 from cosa_keras.inference.results import Caption, Explanation, Photos, names_of
 from cosa_keras.litert.program import Arrays
 from cosa_keras.photos.reading import PhotoError
 from cosa_keras.progress import progress_bar
-from cosa_keras.text.vocabulary import FIRST_WORD
 
 if TYPE_CHECKING:
     from cosa_keras.inference.likelihood import Likelihood, Losses
@@ -140,19 +140,11 @@ class Captioner:
     def _explain(self, names: list[str], regions: list[Regions]) -> Iterator[Explanation]:
         features, mask = self._padded([photo.features for photo in regions])
         found = self._engine.runtime.search(features, mask, self.decoding, 1)
-        words, vocabulary = found["words"], self._vocabulary
-        captions = [best for (best,) in self._captions(names, found)]
+        list(self._captions(names, found))  # It refuses numbers that are not finite.
+        words, explainer = found["words"], Explainer(self._vocabulary, self._identity.grid)
         seen = self._engine.runtime.observe(features, mask, words)
-        for row, (best, (_, boxes)) in enumerate(zip(captions, regions, strict=True)):
-            said = tuple(vocabulary.decode([n]) for n in words[row] if n >= FIRST_WORD)
-            own = {name: x[row, : len(said)] for name, x in seen.items()}
-            maps = {name: x[:, : len(boxes)] for name, x in own.items() if x.ndim == 2}
-            yield Explanation(
-                *(best.image, best.caption, said, maps["attention"], maps.get("refined")),
-                boxes=boxes.astype("float32"),
-                grid=self._identity.grid,
-                statistics={name: x for name, x in own.items() if x.ndim == 1},
-            )
+        for row, (name, (_, boxes)) in enumerate(zip(names, regions, strict=True)):
+            yield explainer(name, boxes, words[row], {k: x[row] for k, x in seen.items()})
 
     @cached_property
     def _likelihood(self) -> "Likelihood":
