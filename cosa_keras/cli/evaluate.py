@@ -30,6 +30,8 @@ def evaluate(
     split: str,
     out: Output | None,
     report: Output | None,
+    objects: Path | None,
+    labels: Path | None,
     imports: tuple[str, ...],
     encoder: str | None,
     float32: bool,
@@ -53,7 +55,8 @@ def evaluate(
     results = out or usual_predictions(models, split, photos, float32, **decoding)
     # Under its usual name, a file with no receipt may yet prove equal to what is written.
     known = [results] if out or results.has_receipt else []
-    check_outputs(filter(None, [*known, report, more["per_image"]]), [data])
+    inspect = scoreboard.Inspection([x for x in photos if x.captions], objects, labels)
+    check_outputs(filter(None, [*known, report, more["per_image"]]), [data, *inspect.files])
     start_tensorflow()  # The loss needs it.
     captioner = load_captioner(models, imports, encoder, stored, float32=float32, **decoding)
     from cosa_keras.inference.evaluation import caption_split
@@ -65,11 +68,12 @@ def evaluate(
     if captions:
         scored = Scored(captions, [x.captions for x in features.data])
         ids, losses = [x.id for x in features.data], captioner.losses(features)
-        scores = scoreboard.show(ids, captions, scored, losses, **more)
+        findings = inspect(ids, scored)
+        scores = scoreboard.show(ids, captions, scored, findings, losses, **more)
         if report:
             title = f"{' + '.join(map(str, models))} on the {split} split of {data.resolve().name}"
             pairs = list(zip(features.data, captions, strict=True))
-            write_report(report, title, pairs, scored, scores)
+            write_report(report, title, pairs, scored, scores, findings)
             log.info("Wrote the report to %s", report.path)
     elif more["as_json"]:
         click.echo("{}")

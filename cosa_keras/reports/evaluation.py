@@ -7,6 +7,7 @@ from typing import Any
 from PIL import Image
 
 from cosa_keras.annotations.dataset import Example
+from cosa_keras.metrics.faults import Finding, with_findings
 from cosa_keras.metrics.scores import NAMES, Scored
 from cosa_keras.metrics.significance import Resampling
 from cosa_keras.outputs import Output
@@ -25,11 +26,13 @@ def write_report(
     captioned: Sequence[tuple[Example, str]],
     scored: Scored,
     scores: Mapping[str, float],
+    findings: Sequence[Finding],
 ) -> None:
     """`scores` may hold more than `scored` gives; those get no interval."""
     resampling = Resampling()
     intervals = resampling.interval(resampling.bootstrap(scored.statistics)).tolist()
-    rows = sorted(zip(scored.each(), captioned, strict=True), key=lambda row: row[0]["CIDEr-D"])
+    each = with_findings(scored.each(), findings)
+    rows = sorted(zip(each, captioned, strict=True), key=lambda row: row[0]["CIDEr-D"])
     if len(rows) > MOST_PHOTOS:
         rows = rows[: MOST_PHOTOS // 2] + rows[-MOST_PHOTOS // 2 :]
 
@@ -45,6 +48,7 @@ def write_report(
         "evaluation.html",
         title=title,
         scores=scores,
+        findings=findings,
         intervals=dict(zip(NAMES, intervals, strict=True)),
         resampling=resampling,
         signature=scored.signature,
