@@ -100,9 +100,7 @@ def _captions_of(
     captioner = load_captioner([model], imports, encoder, stored, float32=float32)
     from cosa_keras.inference.evaluation import caption_split
 
-    found = caption_split(
+    features, found = caption_split(
         captioner, photos, out, cache=stored["cache"], skip_bad=stored["skip_bad"]
     )
-    return {
-        str(example.id): caption for example, caption in zip(found[0].data, found[1], strict=True)
-    }
+    return {str(example.id): x.caption for example, x in zip(features.data, found, strict=True)}

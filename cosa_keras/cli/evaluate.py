@@ -43,6 +43,7 @@ def evaluate(
     """
     from cosa_keras.annotations.loading import load_data
     from cosa_keras.inference.predictions import photos_to_caption, usual_predictions
+    from cosa_keras.metrics.confidence import doubts
     from cosa_keras.metrics.scores import Scored
 
     layout, stored = options.taken(more, options.LAYOUT), options.taken(more, options.STORED)
@@ -62,13 +63,13 @@ def evaluate(
     from cosa_keras.inference.evaluation import caption_split
     from cosa_keras.reports.evaluation import write_report
 
-    features, captions = caption_split(
+    features, found = caption_split(
         captioner, photos, results, cache=stored["cache"], skip_bad=stored["skip_bad"]
     )
-    if captions:
+    if captions := [x.caption for x in found]:
         scored = Scored(captions, [x.captions for x in features.data])
         ids, losses = [x.id for x in features.data], captioner.losses(features)
-        findings = inspect(ids, scored)
+        findings = inspect(ids, scored) + doubts(scored, [x.confidence for x in found])
         scores = scoreboard.show(ids, captions, scored, findings, losses, **more)
         if report:
             title = f"{' + '.join(map(str, models))} on the {split} split of {data.resolve().name}"

@@ -10,6 +10,7 @@ from cosa_keras.features.extraction import extract
 from cosa_keras.features.feature_set import FeatureSet
 from cosa_keras.files import PathLike
 from cosa_keras.inference.captioner import Captioner
+from cosa_keras.inference.results import Caption
 from cosa_keras.outputs import Output
 
 log = logging.getLogger(__name__)
@@ -22,14 +23,14 @@ def caption_split(
     *,
     cache: PathLike | None = None,
     skip_bad: bool = False,
-) -> tuple[FeatureSet, list[str]]:
+) -> tuple[FeatureSet, list[Caption]]:
     """Write any COCO result file. Returns the photos that can be scored, and their captions."""
     features = extract(
         data, captioner.encoder, cache=cache, skip_bad=skip_bad, float32=captioner.float32
     )
-    captions = [result.caption for result in captioner.caption_features(features)]
+    captions = captioner.caption_features(features)
     if results is not None:
-        write_results(results, features.data, captions)
+        write_results(results, features.data, [x.caption for x in captions])
         log.info("Wrote %d captions to %s", len(captions), results.path)
     pairs = [(e, c) for e, c in zip(features.data, captions, strict=True) if e.captions]
     if len(pairs) < len(captions):
