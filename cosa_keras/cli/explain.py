@@ -17,6 +17,7 @@ log = logging.getLogger(__name__)
 @click.argument("photo", type=options.PATH)
 @options.models
 @click.option("--out", type=options.PATH, required=True, help="A .png, or an .html page.")
+@click.option("--caption", help="A sentence of yours to explain, in place of the model's own.")
 @click.option("--font", type=options.PATH, help="A TrueType file, for other scripts in a PNG.")
 @options.decoding
 @options.imports
@@ -28,6 +29,7 @@ def explain(
     photo: Path,
     models: tuple[Path, ...],
     out: Path,
+    caption: str | None,
     font: Path | None,
     imports: tuple[str, ...],
     encoder: str | None,
@@ -36,8 +38,14 @@ def explain(
     cache: Path | None,
     **more: Any,
 ) -> None:
-    """Draw where the model looks for each word of PHOTO's caption, and print the caption."""
+    """Draw where the model looks for each word of PHOTO's caption, and print the caption.
+
+    Each word's probability and runners-up are drawn too, and listed on stderr.
+    """
+    from tabulate import tabulate
+
     from cosa_keras.reports.explanation import destination, save_explanation
+    from cosa_keras.reports.odds import odds_of
 
     destination(out, photo)
     stored = {"features": features, "match": match, "cache": cache}
@@ -47,9 +55,12 @@ def explain(
 
     if captioner.encoder.identity.is_imported:
         data = Dataset((Example(photo.stem, photo.name, photo, (), "test"),))
-        (explanation,) = captioner.explain_features(extract(data, captioner.encoder, cache=cache))
+        imported = extract(data, captioner.encoder, cache=cache)
+        (explanation,) = captioner.explain_features(imported, caption)
     else:
-        explanation = captioner.explain(photo)
+        explanation = captioner.explain(photo, caption)
     save_explanation(explanation, out, font=font)
+    rows = [(x.word, x.shown, ", ".join(map(" ".join, x.runners_up))) for x in odds_of(explanation)]
+    log.info("%s", tabulate(rows, ("Word", "Probability", "Runners-up"), disable_numparse=True))
     log.info("Wrote the maps to %s", out)
     click.echo(printable(explanation.caption))

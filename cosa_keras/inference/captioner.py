@@ -18,7 +18,7 @@ from cosa_keras.errors import CosaError
 from cosa_keras.features.feature_set import FeatureSet
 from cosa_keras.files import PathLike
 from cosa_keras.inference.engine import Engine, Model, opened
-from cosa_keras.inference.explainer import Explainer
+from cosa_keras.inference.explainer import Explainer, Sentence, ids_of
 from cosa_keras.inference.methods import Drawing, Method, Searching
 from cosa_keras.inference.results import Caption, Explanation, Photos, names_of
 from cosa_keras.litert.program import Arrays
@@ -120,31 +120,42 @@ class Captioner:
             raise CosaError("`losses` needs photos, each with a caption.")
         return self._likelihood(features)
 
-    def explain(self, photo: PathLike) -> Explanation:
-        """The photo's caption, with the attention behind each word."""
+    def explain(self, photo: PathLike, caption: str | None = None) -> Explanation:
+        """The attention behind each word of the photo's caption, or of yours, and its odds."""
+        given = [] if caption is None else [self._explainer.typed(caption)]
         (regions,) = self._engine.encoder.regions_of([Path(photo)])
         if isinstance(regions, PhotoError):
             raise regions
-        return next(self._explain(list(names_of(photo)), [regions]))
+        return next(self._explain(list(names_of(photo)), [regions], given))
 
-    def explain_features(self, features: FeatureSet) -> list[Explanation]:
+    def explain_features(
+        self, features: FeatureSet, caption: str | None = None
+    ) -> list[Explanation]:
         """As `explain`, for each example of an extracted data set, in order."""
+        given = [] if caption is None else [self._explainer.typed(caption)]
         store, found = features.store, list[Explanation]()
         self._require(features)
         for paths in self._batches((x.path for x in features.data), Searching(self.decoding)):
             keys = [features.keys[path] for path in paths]
             regions = [Regions(store.features(key), store.boxes(key)) for key in keys]
-            found += self._explain(list(names_of(paths)), regions)
+            found += self._explain(list(names_of(paths)), regions, given * len(paths))
         return found
 
-    def _explain(self, names: list[str], regions: list[Regions]) -> Iterator[Explanation]:
+    def _explain(
+        self, names: list[str], regions: list[Regions], sentences: list[Sentence]
+    ) -> Iterator[Explanation]:
         features, mask = self._padded([photo.features for photo in regions])
-        found = self._engine.runtime.search(features, mask, self.decoding, 1)
-        list(self._captions(names, found))  # It refuses numbers that are not finite.
-        words, explainer = found["words"], Explainer(self._vocabulary, self._identity.grid)
-        seen = self._engine.runtime.observe(features, mask, words)
+        if not sentences:
+            found = self._engine.runtime.search(features, mask, self.decoding, 1)
+            captions = (best.caption for (best,) in self._captions(names, found))
+            sentences = list(map(self._explainer.found, captions, found["words"].tolist()))
+        seen = self._engine.runtime.observe(features, mask, ids_of(sentences))
         for row, (name, (_, boxes)) in enumerate(zip(names, regions, strict=True)):
-            yield explainer(name, boxes, words[row], {k: x[row] for k, x in seen.items()})
+            yield self._explainer(name, boxes, sentences[row], {k: x[row] for k, x in seen.items()})
+
+    @cached_property
+    def _explainer(self) -> Explainer:
+        return Explainer(self._vocabulary, self._identity.grid)
 
     @cached_property
     def _likelihood(self) -> "Likelihood":

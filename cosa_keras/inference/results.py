@@ -33,11 +33,11 @@ class Caption:
 
 @dataclass(frozen=True, eq=False)
 class Explanation:
-    """Where a model looked for each word of its caption.
+    """Where a model looked for each word of a caption, and how likely it found the word.
 
     Attributes:
         image: The photo's path.
-        caption: Its caption.
+        caption: The model's caption, or the one that was given.
         words: The caption, word by word.
         attention: alpha, [words, regions].
         refined: CoSA-Net's beta, [words, regions]; None for a model that does not refine.
@@ -45,6 +45,10 @@ class Explanation:
             Imported features may have them in pixels, or as NaN.
         grid: Regions along each side of the photo, row by row; 0 if they are objects.
         statistics: The other entries of `Cell.observe`, [words] each.
+        probabilities: Of each word, given those before it; 0 for one that the model lacks.
+        runners_up: At each word, the likeliest others with their probabilities, in order. The
+            empty one is the end of the caption.
+        unknown: The words of a given caption that the model lacks.
     """
 
     image: str
@@ -55,3 +59,6 @@ class Explanation:
     boxes: np.ndarray
     grid: int
     statistics: dict[str, np.ndarray]
+    probabilities: tuple[float, ...] = ()
+    runners_up: tuple[dict[str, float], ...] = ()
+    unknown: tuple[str, ...] = ()

@@ -5,8 +5,10 @@ from pathlib import Path
 from cosa_keras.errors import CosaError
 from cosa_keras.files import PathLike
 from cosa_keras.inference.results import Explanation
+from cosa_keras.metrics.repeats import SMALL_WORDS
 from cosa_keras.outputs import Output
 from cosa_keras.reports.maps import draw_maps
+from cosa_keras.reports.odds import odds_of
 from cosa_keras.reports.pages import write_page
 from cosa_keras.reports.sheet import draw_sheet, warn_of_missing_letters
 
@@ -17,7 +19,7 @@ _PAGE_SIDE = 560
 def save_explanation(
     explanation: Explanation, file: PathLike, *, font: PathLike | None = None
 ) -> None:
-    """Draw each word's attention over the photo.
+    """Draw each word's attention over the photo, with its probability and runners-up.
 
     Args:
         explanation: From `Captioner.explain`.
@@ -33,6 +35,7 @@ def save_explanation(
             sheet.save(partial, "PNG")
     else:
         picture, maps = draw_maps(explanation, _PAGE_SIDE)
+        telling = (n for n, word in enumerate(explanation.words) if word not in SMALL_WORDS)
         write_page(
             out,
             "explanation.html",
@@ -40,6 +43,8 @@ def save_explanation(
             explanation=explanation,
             picture=picture,
             maps=maps,
+            odds=odds_of(explanation),
+            opening=next(telling, 0),
         )
 
 

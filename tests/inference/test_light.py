@@ -54,7 +54,9 @@ def programs(tmp_path, monkeypatch):
 def test_every_option_and_explain_run_on_one_preparation(run, photos, programs, tmp_path):
     commands = [["caption", *photos, "--model", run, "--json", *flags] for flags in OPTIONS]
     explaining = ["explain", photos[0], "--model", run, "--out", tmp_path / "maps.png"]
-    *lines, explained = lightly(*commands, explaining).splitlines()
+    typed = [*explaining, "--caption", "A zebra"]
+    *lines, echoed, explained = lightly(*commands, typed, explaining).splitlines()
+    assert echoed == "A zebra"
     expected = json_lines("".join(cosa(*command, "--float32").stdout for command in commands))
     assert list(map(json.loads, lines)) == alike(expected)
     assert explained == expected[0]["caption"]
