@@ -23,6 +23,7 @@ FILES = {
     "evaluate --report": ("evaluate run --data data --report {}", "x.html"),
     "evaluate --per-image": ("evaluate run --data data --per-image {}", "x.json"),
     "score --per-image": ("score results.json data --per-image {}", "x.json"),
+    "compare --html": ("compare results.json results.json --data data --html {}", "x.html"),
     "explain --out, a page": ("explain photo.png --model run --out {}", "x.html"),
     "explain --out, a picture": ("explain photo.png --model run --out {}", "x.png"),
 }
@@ -126,7 +127,9 @@ def test_a_command_writes_over_its_own_result_until_a_person_edits_it(output):
     first = Path(name).read_bytes()
     Path(link := f"link-{name}").symlink_to(name)
     Path("results.json").write_text(json.dumps([{"image_id": n, "caption": "b"} for n in (0, 1)]))
-    cosa(*command.format(link).split(), *([] if "score" in output else ["--max-length", "1"]))
+    cosa(
+        *command.format(link).split(), *([] if "results.json" in command else ["--max-length", "1"])
+    )
     assert Path(link).is_symlink()
     assert Path(name).read_bytes() != first
     Path(name).write_bytes(Path(name).read_bytes() + b" ")

@@ -1,6 +1,7 @@
 """`cosa compare`."""
 
 import json
+import logging
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,10 +11,14 @@ from cosa_keras.backend import start_tensorflow
 from cosa_keras.cli import options
 from cosa_keras.cli.models import load_captioner
 from cosa_keras.errors import CosaError
+from cosa_keras.outputs import Output
 from cosa_keras.presets import model_file
 
 if TYPE_CHECKING:
     from cosa_keras.annotations.dataset import Dataset
+    from cosa_keras.annotations.record import Record
+
+log = logging.getLogger(__name__)
 
 
 @click.command(context_settings={"show_default": True})
@@ -26,6 +31,7 @@ if TYPE_CHECKING:
 @click.option("--draws", type=click.IntRange(100, 10**6), default=2000, help="Resamplings.")
 @click.option("--seed", type=click.IntRange(0), default=0, help="Of the resampling.")
 @click.option("--markdown", is_flag=True, help="Print Markdown.")
+@options.output("--html", "Write a page with the captions side by side under the photos.")
 @options.as_json
 @options.split_to_caption
 def compare(
@@ -36,6 +42,7 @@ def compare(
     draws: int,
     seed: int,
     markdown: bool,
+    html: Output | None,
     as_json: bool,
     **more: Any,
 ) -> None:
@@ -53,7 +60,10 @@ def compare(
 
     if markdown and as_json:
         raise CosaError("Choose --markdown or --json, not both.")
+    if html:
+        _check_page(html, systems, references)
     layout, stored = options.taken(more, options.LAYOUT), options.taken(more, options.STORED)
+    files: dict[str, tuple[str, Path | None]]
     if models := [x for x in systems if model_file(x).suffix == ".keras"]:
         photos = photos_to_caption(load_data(references, cache=stored["cache"], **layout), split)
         results = [
@@ -65,11 +75,13 @@ def compare(
         unscored = {str(x.id) for x in photos if not x.captions}
         check_alike(systems, [said.keys() - unscored for said in results])
         truth = {str(x.id): x.captions for x in photos if x.captions and str(x.id) in results[0]}
+        files = {str(x.id): (x.name, x.path) for x in photos}
     else:
         check_alike(systems, results := list(map(read_results, systems)))
-        reading = options.taken(layout, options.READING)
+        reading = {name: layout[name] for name in options.READING}
         records = read_references(references, results[0], **reading)
         truth = {str(record.id): tuple(record.captions) for record in records}
+        files = _files_of(records, references, stored["cache"], layout) if html else {}
     warn_if_few(len(ids := sorted(truth)))
     scored = [
         (click.format_filename(name), Scored([said[i] for i in ids], [truth[i] for i in ids]))
@@ -77,6 +89,31 @@ def compare(
     ]
     found = comparison.compare(scored, Resampling(draws, level, seed))
     click.echo(json.dumps(found) if as_json else comparison.as_table(found, markdown))
+    if html:
+        from cosa_keras.reports.comparison import Compared, write_comparison
+
+        shown = [Compared(*files[i], [said[i] for said in results], truth[i]) for i in ids]
+        write_comparison(html, shown, [own for _, own in scored], found)
+        log.info("Wrote the page to %s", html.path)
+
+
+def _check_page(html: Output, systems: tuple[Path, ...], references: Path) -> None:
+    if html.path.suffix.lower() not in (".html", ".htm"):
+        raise CosaError(f"--html takes the name of an .html file. Received: {html.path}.")
+    if len(systems) < 2:
+        raise CosaError("--html needs two systems or more. For one, use `cosa evaluate --report`.")
+    html.check([*systems, references])
+
+
+def _files_of(
+    records: "list[Record]", references: Path, cache: Path | None, layout: dict[str, Any]
+) -> dict[str, tuple[str, Path | None]]:
+    """Each photo's name and file, by the id that the results know it under."""
+    from cosa_keras.annotations.loading import load
+
+    data = load(references, cache=cache, **layout).data
+    paths = {str(x.id): x.path for x in data} | {x.name: x.path for x in data}
+    return {str(x.id): (x.name, paths.get(x.name) or paths.get(str(x.id))) for x in records}
 
 
 def _captions_of(

@@ -1,19 +1,15 @@
 """A page of a split's scores, and of each photo with its caption."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
 from typing import Any
-
-from PIL import Image
 
 from cosa_keras.annotations.dataset import Example
 from cosa_keras.metrics.faults import Finding, with_findings
 from cosa_keras.metrics.scores import NAMES, Scored
 from cosa_keras.metrics.significance import Resampling
 from cosa_keras.outputs import Output
-from cosa_keras.photos.reading import PhotoError
 from cosa_keras.progress import progress_bar
-from cosa_keras.reports.maps import read_picture
+from cosa_keras.reports.maps import thumbnail
 from cosa_keras.reports.pages import write_page
 
 MOST_PHOTOS = 2000
@@ -39,7 +35,7 @@ def write_report(
     def photos() -> Iterator[dict[str, Any]]:
         with progress_bar("Writing the report", len(rows), "photo") as bar:
             for own, (example, caption) in rows:
-                picture = _thumbnail(example.path)
+                picture = thumbnail(example.path, _THUMBNAIL_SIDE)
                 yield {"example": example, "caption": caption, "scores": own, "picture": picture}
                 bar.update()
 
@@ -56,10 +52,3 @@ def write_report(
         shown=len(rows),
         total=len(captioned),
     )
-
-
-def _thumbnail(path: Path) -> Image.Image | None:
-    try:
-        return read_picture(path, _THUMBNAIL_SIDE)[0]
-    except PhotoError:  # Imported features come without photos.
-        return None

@@ -8,7 +8,7 @@ from PIL import Image, ImageDraw
 
 from cosa_keras.errors import CosaError
 from cosa_keras.inference.results import Explanation
-from cosa_keras.photos.reading import read_photo
+from cosa_keras.photos.reading import PhotoError, read_photo
 
 # Red, green, blue and opacity: the photo is darkened where there is no attention.
 _IGNORED, _WARM, _HOT = (0, 0, 30, 190), (255, 90, 0, 70), (255, 210, 0, 45)
@@ -29,6 +29,13 @@ def read_picture(path: str | Path, side: int) -> tuple[Image.Image, tuple[int, i
     photo = Image.fromarray(read_photo(Path(path)))
     width, height = (max(1, round(x * side / max(photo.size))) for x in photo.size)
     return photo.resize((width, height), Image.Resampling.LANCZOS, reducing_gap=3), photo.size
+
+
+def thumbnail(path: Path, side: int) -> Image.Image | None:
+    try:
+        return read_picture(path, side)[0]
+    except PhotoError:  # Imported features and result files come without photos.
+        return None
 
 
 def draw_maps(explanation: Explanation, side: int) -> tuple[Image.Image, list[list[Map]]]:

@@ -1,5 +1,6 @@
-"""The HTML pages of `cosa explain` and `cosa evaluate --report`."""
+"""The HTML pages of `cosa explain`, `cosa evaluate --report` and `cosa compare --html`."""
 
+import base64
 import io
 import json
 import re
@@ -14,7 +15,7 @@ from cosa_keras import save_explanation
 from cosa_keras.inference.results import Explanation
 
 from browser import chromium
-from commands import cosa, mistake
+from commands import cosa, mistake, python
 from sheets import brightest_cell
 
 MARKUP = '<img src=x onerror="document.title=1"> &amp; {{ 1 + 1 }}'
@@ -32,7 +33,8 @@ def explanation(tmp_path_factory):
     folder = tmp_path_factory.mktemp("explanation")
     Image.new("RGB", (300, 200), "white").save(photo := folder / f"{MARKUP}.png")
     maps = np.eye(4)[[1, 2, 0]], np.eye(4)[[3, 2, 1]]
-    shown = Explanation(str(photo), " ".join(WORDS), WORDS, *maps, np.zeros((4, 4)), 2, {})
+    odds = (0.5, 0, 0.034), ({MARKUP: 0.25, "": 0.0001}, {"cat": 0.999}, {}), (MARKUP,)
+    shown = Explanation(str(photo), " ".join(WORDS), WORDS, *maps, np.zeros((4, 4)), 2, {}, *odds)
     save_explanation(shown, folder / "page.html")
     return folder / "page.html"
 
@@ -50,6 +52,35 @@ def report(run, scenes, tmp_path_factory):
     flags = ("--out", data.parent / "results.json", "--per-image", each, "--json")
     printed = cosa("evaluate", run, "--data", data, "--report", page, *flags).stdout
     return page, json.loads(printed), json.loads(each.read_text())
+
+
+@pytest.fixture
+def comparing(tmp_path):
+    """The command, on photos of one grey each. Each row has a reference and two captions."""
+    rows = {
+        "same.png": ("a cow eats hay", "a cow eats hay", "A cow eats hay."),
+        "near.png": ("one red bus stops here", "one red bus stops here", "one red bus stops"),
+        f"{MARKUP}.png": ("two dogs run fast", MARKUP, "two dogs run fast"),
+        "wrong.png": ("birds fly", "fish", "whales"),
+    }
+    (tmp_path / "shots").mkdir()
+    for number, name in enumerate(rows):
+        Image.new("L", (60, 40), 60 * number).save(tmp_path / "shots" / name)
+    images = [
+        {"filename": name, "imgid": n, "sentences": row[:1]}
+        for n, (name, row) in enumerate(rows.items())
+    ]
+    (tmp_path / "data.json").write_text(json.dumps({"images": images}))
+    for column in (1, 2):
+        said = [{"image_id": n, "caption": row[column]} for n, row in enumerate(rows.values())]
+        (tmp_path / f"{column}.json").write_text(json.dumps(said))
+    files = (tmp_path / name for name in ("1.json", "2.json"))
+    return "compare", *files, "--data", tmp_path / "data.json", "--html", tmp_path / "both.html"
+
+
+def greys(page):
+    pictures = re.findall(r'base64,(.*?)"', page.read_text())
+    return [round(np.mean(Image.open(io.BytesIO(base64.b64decode(x)))) / 60) for x in pictures]
 
 
 def texts(browser, selector):
@@ -78,6 +109,56 @@ def test_a_report_of_many_photos_keeps_the_worst_and_the_best(
     assert ".html file" in mistake("evaluate", run, "--data", scenes, "--report", tmp_path)
 
 
+def test_the_largest_differences_come_first_with_no_tensorflow(comparing, tmp_path):
+    code = """
+import sys
+sys.modules["tensorflow"] = sys.modules["keras"] = None
+from cosa_keras.cli.main import main
+main(sys.argv[1:])
+"""
+    printed = python(code, *comparing, "--images", tmp_path / "shots")
+    assert printed == cosa(*comparing[:-2]).stdout
+    assert greys(comparing[-1]) == [2, 1, 3, 0]
+    source = comparing[-1].read_text()
+    assert set(re.findall(r'(?:src|href)="(.{5})', source)) == {"data:"}
+    assert "<img src=x" not in source
+    assert "<mark>here</mark>" in source
+    assert not re.search("<mark>(stops|hay|A)", source)
+
+
+def test_a_comparison_is_of_bounded_size_and_needs_no_photos(comparing, monkeypatch):
+    monkeypatch.setattr("cosa_keras.reports.comparison.MOST_PHOTOS", 2)
+    monkeypatch.setattr("cosa_keras.reports.comparison.MOST_CHARACTERS", 12)
+    assert "lacks 2 of its photos" in cosa(*comparing).stderr
+    source = comparing[-1].read_text()
+    assert (source.count("<article>"), greys(comparing[-1])) == (2, [])
+    assert "2 of 4 photos" in source
+    assert "one red bus…" in source
+    assert "stops" not in source
+    assert "two systems or more" in mistake("compare", *comparing[2:])
+    assert ".html file" in mistake(*comparing[:-1], comparing[-1].with_suffix(".txt"))
+
+
+def test_a_model_is_compared_under_its_splits_photos(run, scenes, tmp_path):
+    copy = shutil.copytree(run, tmp_path / "run")
+    cosa("compare", copy, copy, "--data", scenes, "--html", page := tmp_path / "both.html")
+    assert len(greys(page)) == 6
+    assert "the same for 6 of the 6" in page.read_text()
+
+
+@pytest.mark.full
+def test_the_captions_stand_side_by_side_under_their_photo(browser, comparing, tmp_path):
+    cosa(*comparing, "--images", tmp_path / "shots")
+    browser.get(comparing[-1].as_uri())
+    assert texts(browser, "h2")[0] == f"{MARKUP}.png"
+    assert texts(browser, ".caption")[:2] == [MARKUP, "two dogs run fast"]
+    assert texts(browser, ".best .caption") == ["two dogs run fast", "one red bus stops here"]
+    photo, left, right = (x.rect for x in browser.find_elements("css selector", "img, .side")[:3])
+    assert photo["y"] + photo["height"] < left["y"] == right["y"]
+    assert left["x"] + left["width"] < right["x"]
+    assert browser.get_log("browser") == []
+
+
 @pytest.mark.full
 def test_pointing_at_a_word_lights_up_its_regions(browser, explanation):
     def lit():
@@ -88,17 +169,22 @@ def test_pointing_at_a_word_lights_up_its_regions(browser, explanation):
         return [brightest_cell(shot, Image.new("RGB", (1, 1), "white"), 2) for shot in shots]
 
     browser.get(explanation.as_uri())
-    assert texts(browser, "#words button") == list(WORDS)
+    assert texts(browser, "#words .word") == list(WORDS)
+    assert texts(browser, "#words small") == ["50%", "unknown word", "3.4%"]
     assert browser.title == f"{MARKUP}.png"
-    assert lit() is None
+    assert lit() == [1, 3]
+    assert texts(browser, ".other") == [f"{MARKUP} 25%", "(end) <0.1%", ""]
     words = browser.find_elements("css selector", "#words button")
     for word, expected in zip(words, ([1, 3], [2, 2], [0, 1]), strict=True):
         ActionChains(browser).move_to_element(word).perform()
         assert lit() == expected
     ActionChains(browser).move_to_element(browser.find_element("tag name", "h1")).perform()
+    assert lit() == [0, 1]
+    ActionChains(browser).send_keys(Keys.TAB, Keys.TAB).perform()
+    assert lit() == [2, 2]
+    assert texts(browser, ".other") == ["", "", "cat 99.9%"]
+    browser.find_element("id", "bare").click()
     assert lit() is None
-    ActionChains(browser).send_keys(Keys.TAB).perform()
-    assert lit() == [1, 3]
     assert browser.get_log("browser") == []
 
 
