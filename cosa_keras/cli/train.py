@@ -30,6 +30,11 @@ from cosa_keras.terminal import printable
     help="Start from a model, or `bundled`, with its sizes and encoder. New words join its own.",
 )
 @click.option("--encoder", help=f"Short for --set encoder=...: {options.ENCODERS}")
+@click.option(
+    "--objects",
+    type=options.PATH,
+    help="A file with a line of words for each object, to count invented ones on validation.",
+)
 @options.float32
 @options.imports
 @options.data_layout

@@ -16,6 +16,7 @@ from cosa_keras.features.feature_set import FeatureSet
 from cosa_keras.features.pipeline import batches, batches_of
 from cosa_keras.features.texts import Texts
 from cosa_keras.inference.captioner import Captioner
+from cosa_keras.metrics.objects import ObjectWords
 from cosa_keras.metrics.scores import warn_if_few
 from cosa_keras.models.caption_model import CaptionModel
 from cosa_keras.models.loading import load_model
@@ -48,6 +49,7 @@ class Fitting:
     texts: Texts | None
     encoder: Encoder
     callbacks: Sequence[keras.callbacks.Callback] = ()
+    objects: ObjectWords | None = None
 
     def __post_init__(self) -> None:
         self.run, self.recipe, begun = self.plan.run, self.plan.recipe, self.plan.begun
@@ -60,8 +62,15 @@ class Fitting:
         self.order = order_of(self.training)
         recipe, bounds = self.recipe, self.recipe.epoch_steps
         self.course = Course(
-            *(self.training, recipe.batch_size, recipe.seed, Mixing(**recipe.text.model_dump())),
-            *(self.texts, recipe.feature_noise, bounds.least, bounds.most, not self.plan.is_tuned),
+            self.training,
+            recipe.batch_size,
+            recipe.seed,
+            Mixing(**recipe.text.model_dump()),
+            self.texts,
+            recipe.feature_noise,
+            bounds.least,
+            bounds.most,
+            is_new=not self.plan.is_tuned,
         )
         self.steps = self.course.steps
         self.chooses = len(self.validation) >= recipe.least_validation
@@ -126,7 +135,7 @@ class Fitting:
         self.progress.best_epoch, self.progress.best_score = self.progress.epoch, None
         if len(self.validation) >= 2:
             with averaged(self.model):
-                logs = Validation(self._captioner, self.validation).scores()
+                logs = Validation(self._captioner, self.validation, self.objects).scores()
             log.info(
                 "%s: validation CIDEr-D %.1f and loss %.3f", when, logs[SCORE], logs["val_loss"]
             )
@@ -229,7 +238,7 @@ class Fitting:
         pending = stack.enter_context(deferred_interrupts())
         board = stack.enter_context(opened_board(run.logs, progress, self.steps, recipe))
         if len(self.validation) >= 2:
-            yield Validation(self._captioner, self.validation)
+            yield Validation(self._captioner, self.validation, self.objects)
         if len(self.validation):
             yield AttentionLog(board, self._captioner, self.validation)
         yield Curves(board)

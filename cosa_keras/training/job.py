@@ -17,6 +17,7 @@ from cosa_keras.features.feature_set import FeatureSet
 from cosa_keras.features.texts import Texts, embedded, fitted_bridge
 from cosa_keras.files import PathLike
 from cosa_keras.hardware import fast_precision
+from cosa_keras.metrics.objects import ObjectWords
 from cosa_keras.models.caption_model import CaptionModel
 from cosa_keras.models.loading import load_model
 from cosa_keras.text.vocabulary import Vocabulary
@@ -40,6 +41,7 @@ class Job:
     keys: Mapping[Path, str]
     encoder: Encoder
     sentences: Sequence[Group] = ()
+    objects: ObjectWords | None = None
 
     def run(
         self, callbacks: Sequence[keras.callbacks.Callback], cache: PathLike | None, skip_bad: bool
@@ -80,7 +82,8 @@ class Job:
                     texts = Texts(embedded(self.sentences, tower, cache), bridge)
                 if lacks_teacher:
                     teacher = self._own_teacher(teaching, model.vocabulary, features, texts)
-                Fitting(team, model, plan, features, texts, self.encoder, callbacks).finish(teacher)
+                inputs = features, texts, self.encoder
+                Fitting(team, model, plan, *inputs, callbacks, self.objects).finish(teacher)
 
     def _own_teacher(
         self, plan: Plan | None, vocabulary: Vocabulary, features: FeatureSet, texts: Texts | None

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from cosa_keras.annotations.dataset import Dataset
+from cosa_keras.annotations.object_files import read_object_words
 from cosa_keras.backend import start_tensorflow
 from cosa_keras.encoders.identity import IMPORTED
 from cosa_keras.features.importers.storing import imported_store
@@ -34,6 +35,7 @@ def train(
     text: PathLike | Sequence[PathLike] = (),
     encoder: "PathLike | Encoder | None" = None,
     callbacks: "Sequence[keras.callbacks.Callback]" = (),
+    objects: PathLike | None = None,
     imports: Sequence[str] = (),
     features: PathLike | Sequence[PathLike] = (),
     match: str | None = None,
@@ -54,6 +56,7 @@ def train(
         encoder: In place of the recipe's: what `load_encoder` takes, or an `Encoder`.
         callbacks: For `fit`, in both stages. They come last, so an epoch's logs have `val_loss`
             and `val_CIDEr-D`. One that stops training ends this call; the next one resumes.
+        objects: A file of objects' words, with which validation also counts invented ones.
         imports: Modules to import first, as `--import`.
         features, match: As for `import_features`, in place of photos.
         cache, skip_bad, float32: As for `extract`. A run that began with `float32` keeps to it.
@@ -61,6 +64,7 @@ def train(
     """
     request = read_request(os.fspath(recipe), settings)
     loaded, sentences = read_inputs(data, _paths(text), cache, layout)
+    watched = None if objects is None else read_object_words(objects)
     start_tensorflow()
     from cosa_keras.encoders.backbones import BACKBONES
     from cosa_keras.encoders.encoder import Encoder, ImportedEncoder
@@ -95,7 +99,7 @@ def train(
         source = encoder_of(store, match, name, plan.recipe.grid, like)
     if store is not None:
         plan = plan.changing(encoder=store.encoder.name)
-    job = Job(team, plan, inspection.usable, inspection.keys, source, sentences)
+    job = Job(team, plan, inspection.usable, inspection.keys, source, sentences, watched)
     job.run(callbacks, cache=cache, skip_bad=skip_bad)
     return plan.run.model
 

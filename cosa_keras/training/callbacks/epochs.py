@@ -12,6 +12,8 @@ import numpy as np
 from cosa_keras.errors import CosaError
 from cosa_keras.features.feature_set import FeatureSet
 from cosa_keras.inference.captioner import Captioner
+from cosa_keras.metrics.faults import invented_share, repeat_share
+from cosa_keras.metrics.objects import ObjectWords
 from cosa_keras.metrics.scores import score
 from cosa_keras.models.fit_steps import STEP_LOGS
 from cosa_keras.progress import progress_bar
@@ -65,11 +67,13 @@ class EpochProgress(keras.callbacks.Callback):
 
 
 class Validation(keras.callbacks.Callback):
-    """Adds the validation photos' scores and loss to the logs."""
+    """Adds the validation photos' scores, faults and loss to the logs."""
 
-    def __init__(self, captioner: Captioner, features: FeatureSet) -> None:
+    def __init__(
+        self, captioner: Captioner, features: FeatureSet, objects: ObjectWords | None
+    ) -> None:
         super().__init__()
-        self.captioner, self.features = captioner, features
+        self.captioner, self.features, self.objects = captioner, features, objects
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
         with averaged(self.model):
@@ -77,8 +81,12 @@ class Validation(keras.callbacks.Callback):
 
     def scores(self) -> dict[str, float]:
         captions = [result.caption for result in self.captioner.caption_features(self.features)]
-        scores = score(captions, [example.captions for example in self.features.data])
+        references = [example.captions for example in self.features.data]
+        scores = score(captions, references)
         logs = {f"val_{name}": scores[name] for name in ("CIDEr-D", "BLEU-4", "ROUGE-L")}
+        logs["val_repeats"] = repeat_share(captions)
+        if self.objects is not None:
+            logs["val_CHAIRs"] = invented_share(captions, references, self.objects)
         return logs | {"val_loss": self.captioner.losses(self.features).mean}
 
 
@@ -128,6 +136,8 @@ class Checkpoint(keras.callbacks.Callback):
         scored = ""
         if latest is not None:
             scored = f", validation CIDEr-D {latest:.1f} and loss {logs['val_loss']:.3f}"
+        if "val_CHAIRs" in logs:
+            scored += f", CHAIRs {logs['val_CHAIRs']:.1f}"
         if "reward" in logs:
             scored = f", reward {logs['reward']:.1f}{scored}"
         kept = ", kept" if progress.best_epoch == epoch + 1 else ""
