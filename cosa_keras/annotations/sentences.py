@@ -92,7 +92,7 @@ def _begins_with_a_name(cells: list[str]) -> bool:
 
 def _column(file: Path, lines: list[tuple[int, str]]) -> list[tuple[int, str]]:
     """A table of one column. A comma outside quotes is the sentence's own."""
-    rows = csv.reader((f"{line}\n" for _, line in lines), delimiter="\t", strict=True)
+    rows = csv.reader((line.rstrip(",;") + "\n" for _, line in lines), delimiter="\t", strict=True)
     try:
         return [(lines[rows.line_num - 1][0], " ".join(row)) for row in rows]
     except csv.Error as error:

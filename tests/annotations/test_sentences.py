@@ -26,6 +26,7 @@ def read(folder, name, content, data=(), **options):
         ("a.txt", f"<start> {DOG} <end>\n<start> {CAT} <end>\n"),
         ("a.csv", f'Text\n"{DOG}"\n"A cat on a ""mat""."\n'),
         ("a.csv", f"caption\n{DOG}\n{CAT}\n"),
+        ("a.csv", f'caption,\n"{DOG}",\n,\n{CAT},\n'),
         ("a.tsv", f"cocoid\tcaption\n7\t{DOG}\n8\t{CAT}\n"),
         ("a.txt", f"id\tcaption\n7\t{DOG}\n8\t{CAT}\n"),
         ("a.txt", f"a.jpg#0\t{DOG}\nb.jpg#0\t{CAT}\n"),
