@@ -10,7 +10,6 @@ from collections.abc import Callable, Iterable, Iterator
 from copy import copy
 from functools import cached_property
 from itertools import islice
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 import numpy as np
@@ -19,7 +18,7 @@ from cosa_keras import limits
 from cosa_keras.encoders.identity import EncoderIdentity, check_own_name
 from cosa_keras.encoders.regions import Regions, checked_regions
 from cosa_keras.errors import CosaError
-from cosa_keras.photos.reading import PhotoError, read_photo
+from cosa_keras.photos.reading import PhotoError, Source, read_photo
 from cosa_keras.threads import in_order
 
 if TYPE_CHECKING:
@@ -108,9 +107,9 @@ class Encoder:
         features, mask, boxes = self.encoded(tf.cast(photos, tf.float32))
         return tf.cast(features, tf.float16), mask, boxes
 
-    def regions_of(self, paths: Iterable[Path]) -> Iterator[Regions | PhotoError]:
+    def regions_of(self, sources: Iterable[Source]) -> Iterator[Regions | PhotoError]:
         """In float32 on TensorFlow, and in order. Photos are decoded beside the network."""
-        graph, photos = self._traced_regions, in_order(self._read, paths)
+        graph, photos = self._traced_regions, in_order(self._read, sources)
         while batch := list(islice(photos, BATCH_SIZE)):
             good = [photo for photo in batch if not isinstance(photo, PhotoError)]
             found: Iterator[Regions] = iter(())
@@ -118,9 +117,9 @@ class Encoder:
                 found = iter(checked_regions(self.name, *map(np.asarray, graph(np.stack(good)))))
             yield from (x if isinstance(x, PhotoError) else next(found) for x in batch)
 
-    def _read(self, path: Path) -> tf.Tensor | PhotoError:
+    def _read(self, source: Source) -> tf.Tensor | PhotoError:
         try:
-            return self.resize(read_photo(path))
+            return self.resize(read_photo(source))
         except PhotoError as error:
             return PhotoError(str(error))  # Its traceback holds the file's bytes.
 
@@ -219,7 +218,7 @@ class ImportedEncoder(KnownEncoder):
         super().__init__(identity, size=0)
         self.match = match
 
-    def regions_of(self, paths: Iterable[Path]) -> NoReturn:
+    def regions_of(self, sources: Iterable[Source]) -> NoReturn:
         self.encoded(None)
 
     def encoded(self, pixels: tf.Tensor) -> NoReturn:

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict
-from pathlib import Path
 
 from cosa_keras.backend import start_tensorflow
 from cosa_keras.encoders.encoder import Encoder, KnownEncoder
@@ -12,7 +11,7 @@ from cosa_keras.encoders.regions import Regions, checked_regions
 from cosa_keras.hardware import gpu_at_hand
 from cosa_keras.litert.cache import Preparation
 from cosa_keras.litert.program import Program
-from cosa_keras.photos.reading import PhotoError
+from cosa_keras.photos.reading import PhotoError, Source
 from cosa_keras.photos.resizing import read_square
 from cosa_keras.threads import cores, in_order
 
@@ -27,12 +26,13 @@ class LightEncoder:
     def __init__(self, encoder: Encoder, program: Program) -> None:
         self._encoder, self._program = encoder, program
 
-    def regions_of(self, paths: Iterable[Path]) -> Iterator[Regions | PhotoError]:
-        return in_order(self._regions, paths)
+    def regions_of(self, sources: Iterable[Source]) -> Iterator[Regions | PhotoError]:
+        return in_order(self.regions_of_one, sources)
 
-    def _regions(self, path: Path) -> Regions | PhotoError:
+    def regions_of_one(self, source: Source) -> Regions | PhotoError:
+        """Any number of threads may call it."""
         try:
-            pixels = read_square(path, self._encoder.size)
+            pixels = read_square(source, self._encoder.size)
         except PhotoError as error:
             return PhotoError(str(error))  # Its traceback holds the file's bytes.
         outputs = self._program(SIGNATURE, pixels=pixels[None])

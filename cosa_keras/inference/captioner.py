@@ -3,8 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
-from itertools import islice, tee
-from pathlib import Path
+from itertools import islice
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
@@ -20,9 +19,10 @@ from cosa_keras.files import PathLike
 from cosa_keras.inference.engine import Engine, Model, opened
 from cosa_keras.inference.explainer import Explainer
 from cosa_keras.inference.methods import Drawing, Method, Searching
-from cosa_keras.inference.results import Caption, Explanation, Photos, names_of
+from cosa_keras.inference.results import Caption, Explanation
 from cosa_keras.litert.program import Arrays
-from cosa_keras.photos.reading import PhotoError
+from cosa_keras.photos.kinds import Photo, Photos, by_name, source_of
+from cosa_keras.photos.reading import InMemory, PhotoError
 from cosa_keras.progress import progress_bar
 
 if TYPE_CHECKING:
@@ -79,7 +79,10 @@ class Captioner:
         return self._engine.model
 
     def caption(self, photos: Photos) -> list[Caption]:
-        """One result for each photo file, in order. A bad photo's result has its `error`."""
+        """One result for each photo, in order. A bad photo's result has its `error`.
+
+        A photo is a path, a file's bytes, a PIL image or a uint8 array [height, width, 3].
+        """
         return [best for (best,) in self.stream(photos)]
 
     def n_best(self, photos: Photos, count: int) -> list[list[Caption]]:
@@ -120,12 +123,14 @@ class Captioner:
             raise CosaError("`losses` needs photos, each with a caption.")
         return self._likelihood(features)
 
-    def explain(self, photo: PathLike) -> Explanation:
+    def explain(self, photo: Photo) -> Explanation:
         """The photo's caption, with the attention behind each word."""
-        (regions,) = self._engine.encoder.regions_of([Path(photo)])
+        name, source = source_of(photo)
+        (regions,) = self._engine.encoder.regions_of([source])
         if isinstance(regions, PhotoError):
             raise regions
-        return next(self._explain(list(names_of(photo)), [regions]))
+        found = next(self._explain([name], [regions]))
+        return replace(found, in_memory=source) if isinstance(source, InMemory) else found
 
     def explain_features(self, features: FeatureSet) -> list[Explanation]:
         """As `explain`, for each example of an extracted data set, in order."""
@@ -134,7 +139,7 @@ class Captioner:
         for paths in self._batches((x.path for x in features.data), Searching(self.decoding)):
             keys = [features.keys[path] for path in paths]
             regions = [Regions(store.features(key), store.boxes(key)) for key in keys]
-            found += self._explain(list(names_of(paths)), regions)
+            found += self._explain(list(map(str, paths)), regions)
         return found
 
     def _explain(self, names: list[str], regions: list[Regions]) -> Iterator[Explanation]:
@@ -168,8 +173,7 @@ class Captioner:
         return padded(features, self._identity.grid**2 or limits.REGIONS)
 
     def _stream(self, photos: Photos, method: Method) -> Iterator[list[Caption]]:
-        names, ahead = tee(names_of(photos))
-        encoded = zip(names, self._engine.encoder.regions_of(map(Path, ahead)), strict=True)
+        encoded = by_name(self._engine.encoder.regions_of, photos)
         for batch in self._batches(encoded, method):
             good = [name for name, x in batch if isinstance(x, Regions)]
             features = [x.features for _, x in batch if isinstance(x, Regions)]

@@ -1,19 +1,10 @@
-"""What captioning takes and gives, with a local model or a server."""
+"""What captioning gives, with a local model or a server."""
 
-import os
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from cosa_keras.files import PathLike
-
-Photos = PathLike | Iterable[PathLike]
-
-
-def names_of(photos: Photos) -> Iterator[str]:
-    several = [photos] if isinstance(photos, str | os.PathLike) else photos
-    return (os.fspath(photo) for photo in several)
+from cosa_keras.photos.reading import InMemory
 
 
 @dataclass(frozen=True)
@@ -35,7 +26,7 @@ class Explanation:
     """Where a model looked for each word of its caption.
 
     Attributes:
-        image: The photo's path.
+        image: The photo's path, or `<photo 0>` for one in memory.
         caption: Its caption.
         words: The caption, word by word.
         attention: alpha, [words, regions].
@@ -44,6 +35,7 @@ class Explanation:
             Imported features may have them in pixels, or as NaN.
         grid: Regions along each side of the photo, row by row; 0 if they are objects.
         statistics: The other entries of `Cell.observe`, [words] each.
+        in_memory: The photo itself, if it has no path to be drawn from.
     """
 
     image: str
@@ -54,3 +46,4 @@ class Explanation:
     boxes: np.ndarray
     grid: int
     statistics: dict[str, np.ndarray]
+    in_memory: InMemory | None = field(default=None, kw_only=True)

@@ -94,7 +94,7 @@ class PhotoFile:
             image.putalpha(opacity)
             white = Image.new("RGBA", image.size, "white")
             image = Image.alpha_composite(white, image).convert("RGB")
-        return image.transpose(_TURNS[self._orientation]) if self._orientation > 1 else image
+        return upright(image, self._orientation)
 
     def _open(self) -> tuple[Image.Image, bool]:
         if self._data.startswith(tiff_layouts.TIFF_MAGIC):
@@ -159,6 +159,10 @@ class PhotoFile:
             else:
                 tiles[number] = tile._replace(args=(f"{bands};{others[order]}", *more))
         return np.asarray(image)[..., slice(1, 2) if self._mode == "L" else slice(3)]
+
+
+def upright(image: Image.Image, orientation: int) -> Image.Image:
+    return image.transpose(_TURNS[orientation]) if orientation > 1 else image
 
 
 def _in_mode(image: Image.Image, mode: str) -> Image.Image:

@@ -5,6 +5,7 @@ import io
 import math
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from threading import Lock
 from typing import Any
@@ -27,15 +28,45 @@ class PhotoError(CosaError):
     """One photo can't be used; others may still be."""
 
 
-def read_bytes(path: Path) -> bytes:
+@dataclass(frozen=True, eq=False)
+class InMemory:
+    """A photo file that has no path: its `data`, or the `error` that reading it raises."""
+
+    name: str
+    data: bytes = field(default=b"", repr=False)
+    error: str | None = None
+
+    def __str__(self) -> str:
+        return self.name
+
+
+Source = Path | InMemory
+
+
+def read_bytes(source: Source) -> bytes:
+    if isinstance(source, InMemory):
+        if source.error:
+            raise PhotoError(source.error)
+        return source.data
     try:
-        if path.stat().st_size <= limits.PHOTO_BYTES:
-            return path.read_bytes()
+        check_bytes(source.stat().st_size, source)
+        return source.read_bytes()
+    except PhotoError:
+        raise
     except OSError as error:
-        raise PhotoError(f"{path}: {error.strerror}") from None
+        raise PhotoError(f"{source}: {error.strerror}") from None
     except ValueError:
-        raise PhotoError(f"{path!r}: no file can have that name") from None
-    raise PhotoError(f"{path}: the file is over the limit of {limits.PHOTO_BYTES // 2**20} MiB")
+        raise PhotoError(f"{source!r}: no file can have that name") from None
+
+
+def check_bytes(count: int, name: object) -> None:
+    if count > limits.PHOTO_BYTES:
+        raise PhotoError(f"{name}: the file is over the limit of {limits.PHOTO_BYTES // 2**20} MiB")
+
+
+def check_size(sides: tuple[int, ...], name: object) -> None:
+    if math.prod(sides) > limits.PHOTO_PIXELS or max(sides) > limits.PHOTO_SIDE:
+        raise _too_large(name)
 
 
 def content_key(data: bytes) -> str:
@@ -82,19 +113,15 @@ def decoding(photo: PhotoFile, least: int | None = None) -> AbstractContextManag
 @contextmanager
 def opened(data: bytes, name: object) -> Iterator[PhotoFile]:
     """The photo, if its header is within the limits. Any failure inside is a `PhotoError`."""
-    too_large = (
-        f"{name}: the photo is over the limit of {limits.PHOTO_PIXELS:,} pixels, "
-        f"or {limits.PHOTO_SIDE:,} along a side"
-    )
     try:
         with ignoring_warnings():
             photo = PhotoFile(data)
-            width, height = photo.image.size
-            if width * height > limits.PHOTO_PIXELS or max(width, height) > limits.PHOTO_SIDE:
-                raise Image.DecompressionBombError
+            check_size(photo.image.size, name)
             yield photo
+    except PhotoError:
+        raise
     except Image.DecompressionBombError:
-        raise PhotoError(too_large) from None
+        raise _too_large(name) from None
     except UnidentifiedImageError:
         raise PhotoError(f"{name}: {_why_unknown(data)}") from None
     except UnreadableKindError as error:
@@ -103,14 +130,21 @@ def opened(data: bytes, name: object) -> Iterator[PhotoFile]:
         raise PhotoError(f"{name}: damaged photo ({str(error).strip()})") from None
 
 
-def read_photo(path: Path) -> np.ndarray:
-    return decode_photo(read_bytes(path), path)
+def read_photo(source: Source) -> np.ndarray:
+    return decode_photo(read_bytes(source), source)
 
 
 def encode_photo(image: Image.Image, kind: str, **options: Any) -> bytes:
     file = io.BytesIO()
     image.save(file, kind, **options)
     return file.getvalue()
+
+
+def _too_large(name: object) -> PhotoError:
+    return PhotoError(
+        f"{name}: the photo is over the limit of {limits.PHOTO_PIXELS:,} pixels, "
+        f"or {limits.PHOTO_SIDE:,} along a side"
+    )
 
 
 def _why_unknown(data: bytes) -> str:

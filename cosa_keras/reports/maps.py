@@ -8,7 +8,7 @@ from PIL import Image, ImageDraw
 
 from cosa_keras.errors import CosaError
 from cosa_keras.inference.results import Explanation
-from cosa_keras.photos.reading import read_photo
+from cosa_keras.photos.reading import InMemory, read_photo
 
 # Red, green, blue and opacity: the photo is darkened where there is no attention.
 _IGNORED, _WARM, _HOT = (0, 0, 30, 190), (255, 90, 0, 70), (255, 210, 0, 45)
@@ -24,16 +24,16 @@ class Map(NamedTuple):
     layer: Image.Image
 
 
-def read_picture(path: str | Path, side: int) -> tuple[Image.Image, tuple[int, int]]:
+def read_picture(path: str | Path | InMemory, side: int) -> tuple[Image.Image, tuple[int, int]]:
     """The upright photo with its longer side at `side` pixels, and its own size."""
-    photo = Image.fromarray(read_photo(Path(path)))
+    photo = Image.fromarray(read_photo(Path(path) if isinstance(path, str) else path))
     width, height = (max(1, round(x * side / max(photo.size))) for x in photo.size)
     return photo.resize((width, height), Image.Resampling.LANCZOS, reducing_gap=3), photo.size
 
 
 def draw_maps(explanation: Explanation, side: int) -> tuple[Image.Image, list[list[Map]]]:
     """The photo, and each word's maps at the same size. A word's maps share one scale."""
-    picture, size = read_picture(explanation.image, side)
+    picture, size = read_picture(explanation.in_memory or explanation.image, side)
     boxes = _fractions(explanation, size) * (picture.size * 2)
     kinds = {"\N{GREEK SMALL LETTER ALPHA}": explanation.attention}
     if explanation.refined is not None:

@@ -1,9 +1,8 @@
-"""Captions from TF Serving's REST API. It needs no TensorFlow."""
+"""Captions from TF Serving's REST API, which `cosa serve` speaks too. It needs no TensorFlow."""
 
 import base64
 import re
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any, Self
 from urllib.parse import urlsplit
 
@@ -13,11 +12,12 @@ from requests.adapters import HTTPAdapter, Retry
 from urllib3.exceptions import ReadTimeoutError
 
 from cosa_keras.errors import CosaError
-from cosa_keras.inference.results import Caption, Photos, names_of
+from cosa_keras.inference.results import Caption
 from cosa_keras.photos import reading as photo_io
 from cosa_keras.photos.colour_profiles import has_tables
+from cosa_keras.photos.kinds import Photos, sources_of
 from cosa_keras.photos.metadata import JPEG_MAGIC, PNG_MAGIC
-from cosa_keras.photos.reading import PhotoError
+from cosa_keras.photos.reading import PhotoError, Source
 
 _DEFAULT_MODEL = "captioner"
 _BYTES_A_REQUEST = 32 * 2**20
@@ -35,7 +35,7 @@ class _Retry(Retry):
 
 
 class CaptionClient:
-    """Captions photos on a server that holds an export.
+    """Captions photos on `cosa serve`, or on a TF Serving that holds an export.
 
     Args:
         url: The server, as `http://localhost:8501`, for its model `captioner`; or a model's own
@@ -83,9 +83,9 @@ class CaptionClient:
     def _batches(self, photos: Photos) -> Iterator[list[tuple[str, bytes | str]]]:
         """Each photo's name, with its bytes or what is wrong with it."""
         batch: list[tuple[str, bytes | str]] = []
-        for name in names_of(photos):
+        for name, source in sources_of(photos):
             try:
-                batch.append((name, _servable(Path(name))))
+                batch.append((name, _servable(source)))
             except PhotoError as error:
                 batch.append((name, str(error)))
             if len(batch) >= self._batch_size or sum(len(x) for _, x in batch) >= _BYTES_A_REQUEST:
@@ -98,12 +98,14 @@ class CaptionClient:
     ) -> Iterator[Caption]:
         """The export's decoders are stricter than ours, so what they refuse goes again, decoded."""
         for (name, data), result in zip(batch, self._predict(session, batch), strict=True):
-            if result.error:
-                yield from self._predict(session, [(name, _as_plain_png(data, name))])
-            else:
-                yield result
+            if result is None:
+                (result,) = self._predict(session, [(name, _as_plain_png(data, name))])
+            yield result or Caption(name, error=f"{name}: the server could not decode the photo")
 
-    def _predict(self, session: requests.Session, batch: list[tuple[str, bytes]]) -> list[Caption]:
+    def _predict(
+        self, session: requests.Session, batch: list[tuple[str, bytes]]
+    ) -> list[Caption | None]:
+        """None stands for a photo that the server could not decode."""
         body = {"instances": [{"b64": base64.b64encode(data).decode()} for _, data in batch]}
         try:
             reply = session.post(self._url, json=body, timeout=self._timeout, allow_redirects=False)
@@ -112,6 +114,11 @@ class CaptionClient:
                 f"{self._shown} gave no answer ({_first_cause(error)}). "
                 "Check that the server runs and that this is its REST port, or raise --timeout."
             ) from error
+        if reply.status_code == requests.codes.request_entity_too_large:
+            if len(batch) > 1:
+                return [x for photo in batch for x in self._predict(session, [photo])]
+            name, cause = batch[0][0], _error_text(reply)
+            return [Caption(name, error=f"{name}: too large for the server ({cause})")]
         if reply.status_code != requests.codes.ok:
             raise CosaError(f"{self._shown} answered {reply.status_code}: {_error_text(reply)}")
         try:
@@ -138,16 +145,16 @@ def _predict_url(url: str) -> str:
     return parts._replace(path=f"{path}:predict").geturl()
 
 
-def _servable(path: Path) -> bytes:
+def _servable(source: Source) -> bytes:
     """The file as an export takes it. It is checked here: a server can't say what is wrong."""
-    data = photo_io.read_bytes(path)
+    data = photo_io.read_bytes(source)
     if data.startswith((JPEG_MAGIC, PNG_MAGIC)):
-        with photo_io.opened(data, path) as photo:
+        with photo_io.opened(data, source) as photo:
             goes_as_it_is = not (photo.is_deep or has_tables(photo.profile))
         if goes_as_it_is:
-            photo_io.verify_photo(data, path)
+            photo_io.verify_photo(data, source)
             return data
-    return _as_plain_png(data, path)
+    return _as_plain_png(data, source)
 
 
 def _as_plain_png(data: bytes, name: object) -> bytes:
@@ -155,9 +162,9 @@ def _as_plain_png(data: bytes, name: object) -> bytes:
     return photo_io.encode_photo(picture, "PNG", compress_level=1)
 
 
-def _caption(name: str, row: dict[str, Any]) -> Caption:
+def _caption(name: str, row: dict[str, Any]) -> Caption | None:
     if not row["ok"]:
-        return Caption(name, error=f"{name}: the server could not decode the photo")
+        return None
     return Caption(name, row["caption"], float(row["log_prob"]), row["finished"])
 
 
