@@ -19,6 +19,7 @@ from cosa_keras.cli.explain import explain
 from cosa_keras.cli.export import export
 from cosa_keras.cli.extract import extract
 from cosa_keras.cli.score import score
+from cosa_keras.cli.serve import serve
 from cosa_keras.cli.train import train
 from cosa_keras.errors import CosaError
 from cosa_keras.terminal import printable
@@ -83,7 +84,19 @@ class _Stderr(logging.Handler):
 
 @click.group(
     cls=_Group,
-    commands=[demo, check, extract, train, evaluate, score, compare, caption, explain, export],
+    commands=[
+        demo,
+        check,
+        extract,
+        train,
+        evaluate,
+        score,
+        compare,
+        caption,
+        explain,
+        export,
+        serve,
+    ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__)

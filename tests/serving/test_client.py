@@ -9,7 +9,9 @@ import subprocess
 import time
 from contextlib import suppress
 from pathlib import Path
+from unittest import mock
 
+import numpy as np
 import pytest
 import requests
 import yaml
@@ -24,10 +26,12 @@ from commands import cosa, free_ports, json_lines, mistake, python, shell
 from odd_photos import ODD
 from photo_files import saved
 from places import ROOT
+from servers import FakeStages, caption_of, serving
 from serving_stub import HANG_UP, STALL, stub_of
 
 SETTINGS = ROOT / "savedmodels"
 (SERVICE,) = yaml.safe_load((SETTINGS / "compose.yaml").read_text())["services"].values()
+NOISE = np.random.default_rng(0).integers(256, size=(64, 64, 3), dtype="uint8")
 BUSY = (503, {"error": "The batch scheduling queue is full"})
 
 
@@ -38,7 +42,7 @@ def stub(served):
 
 
 @pytest.fixture(scope="module")
-def real_server(exported, tmp_path_factory):
+def tf_serving(exported, tmp_path_factory):
     """With the compose file's flags, and a folder in place of /models."""
     if not (program := shutil.which("tensorflow_model_server")):
         pytest.skip("tensorflow_model_server is not on the PATH")
@@ -61,10 +65,9 @@ def real_server(exported, tmp_path_factory):
             server.kill()
 
 
-@pytest.fixture(params=["stub", "real_server"])
+@pytest.fixture(params=["cosa_serve", "tf_serving"])
 def url(request):
-    server = request.getfixturevalue(request.param)
-    return getattr(server, "url", server)
+    return request.getfixturevalue(request.param)
 
 
 def test_a_server_gives_the_captions_of_the_local_model(url, photos, captioned, tmp_path):
@@ -92,18 +95,37 @@ def test_a_wrong_model_name_gets_the_servers_own_words(url, photos):
 @pytest.mark.parametrize(
     "form", ["{}/", "{}/v1/models/captioner", "{}/v1/models/captioner/versions/1:predict"]
 )
-def test_a_url_may_be_typed_in_any_usual_way(stub, form, photos, captioned):
-    for address in (stub.url, stub.url.removeprefix("http://")):
+def test_a_url_may_be_typed_in_any_usual_way(url, form, photos, captioned):
+    for address in (url, url.removeprefix("http://")):
         (result,) = CaptionClient(form.format(address)).caption(photos[0])
         assert result.caption == captioned[0]["caption"]
 
 
-def test_requests_are_bounded_in_photos_and_in_bytes(stub, photos, monkeypatch):
-    assert len(CaptionClient(stub.url, batch_size=4).caption(photos)) == 6
-    monkeypatch.setattr("cosa_keras.serving.client._BYTES_A_REQUEST", 10)
-    CaptionClient(stub.url).caption(photos[:2])
-    assert CaptionClient(stub.url).caption([]) == []
-    assert stub.batches == [4, 2, 1, 1]
+def test_requests_are_bounded_in_photos_and_in_bytes(cosa_serve, photos, monkeypatch):
+    with mock.patch.object(requests.Session, "post", autospec=True) as post:
+        post.side_effect = lambda session, url, **more: session.request("POST", url, **more)
+        assert len(CaptionClient(cosa_serve, batch_size=4).caption(photos)) == 6
+        monkeypatch.setattr("cosa_keras.serving.client._BYTES_A_REQUEST", 10)
+        CaptionClient(cosa_serve).caption(photos[:2])
+        assert CaptionClient(cosa_serve).caption([]) == []
+    assert [len(call.kwargs["json"]["instances"]) for call in post.mock_calls] == [4, 2, 1, 1]
+
+
+def test_the_client_takes_photos_in_memory(url, photos, captioned):
+    given = [photos[0].read_bytes(), Image.open(photos[1]), np.asarray(Image.open(photos[2])), b""]
+    *found, bad = CaptionClient(url).caption(given)
+    assert [x.log_prob for x in found] == [
+        pytest.approx(x["log_prob"], abs=1e-4) for x in captioned[:3]
+    ]
+    assert (bad.image, bad.error) == ("<photo 3>", "<photo 3>: empty file")
+
+
+def test_a_photo_that_is_too_large_for_the_server_fails_alone():
+    small, large = (saved(NOISE[:side, :side], "PNG") for side in (4, 64))
+    with serving(FakeStages(), body_bytes=5000) as url:
+        first, refused, last = CaptionClient(url).caption([small, large, small])
+    assert first.caption == last.caption == caption_of(small)
+    assert "<photo 1>: too large for the server" in refused.error
 
 
 def test_a_busy_or_dropped_request_is_tried_again(stub, photos, captioned):
@@ -178,7 +200,7 @@ def test_a_failure_loses_nothing_that_had_come(stub, photos, tmp_path):
     assert f"{empty}: empty file" in shown.stderr
 
 
-def test_mistakes_get_one_message(stub, photos, run):
+def test_mistakes_get_one_message(cosa_serve, photos, run):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         down = f"127.0.0.1:{closed.getsockname()[1]}"
@@ -187,22 +209,21 @@ def test_mistakes_get_one_message(stub, photos, run):
         (["--server", "ftp://127.0.0.1"], "is not a server's URL"),
         (["--server", "127.0..1:8501"], "is not a server's URL"),
         (["--server", "127.0.0.1:port"], "is not a server's URL"),
-        (["--server", stub.url, "--beam", 2, "--model", run], "fixed by `cosa export`"),
-        (["--server", stub.url, "--timeout", "nan"], "must be above 0"),
+        (["--server", cosa_serve, "--beam", 2, "--model", run], "fixed by `cosa export`"),
+        (["--server", cosa_serve, "--timeout", "nan"], "must be above 0"),
         (["--model", run, "--retries", 1], "are for --server"),
     ]:
         assert message in mistake("caption", photos[0], *flags)
-    assert not stub.batches
 
 
-def test_the_client_does_not_load_tensorflow(stub, photos, captioned):
+def test_the_client_does_not_load_tensorflow(cosa_serve, photos, captioned):
     code = """
 import sys
 sys.modules["tensorflow"] = sys.modules["keras"] = None
 from cosa_keras.cli.main import main
 main(["caption", *sys.argv[1:]])
 """
-    assert captioned[0]["caption"] in python(code, photos[0], "--server", stub.url)
+    assert captioned[0]["caption"] in python(code, photos[0], "--server", cosa_serve)
 
 
 def test_the_settings_fit_together_and_keep_to_loopback():

@@ -1,8 +1,7 @@
-"""For tests only: TF Serving's documented REST format, in front of a real export."""
+"""What `cosa serve` can't stand in for: a network's troubles, and an export's stricter decoders."""
 
 import base64
 import json
-import re
 import threading
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -23,14 +22,8 @@ class _Handler(BaseHTTPRequestHandler):
             self._reply(*(trouble or self._predict(request)))
 
     def _predict(self, request):
-        name, version = re.fullmatch(
-            r"/v1/models/([^/:]+)(?:/versions/(\d+))?:predict", self.path
-        ).groups()
-        if name != "captioner" or version not in (None, "1"):
-            which = f"Specific({name}, {version})" if version else f"Latest({name})"
-            return 404, {"error": f"Servable not found for request: {which}"}
         files = [base64.b64decode(x["b64"], validate=True) for x in request["instances"]]
-        signature = self.server.signatures[request.get("signature_name", "serving_default")]
+        signature = self.server.signatures["serving_default"]
         found = {key: x.numpy().tolist() for key, x in signature(tf.constant(files)).items()}
         rows = zip(*found.values(), strict=True)
         return 200, {"predictions": [dict(zip(found, row, strict=True)) for row in rows]}
