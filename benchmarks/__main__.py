@@ -8,14 +8,14 @@ from dataclasses import asdict
 
 import click
 
-from benchmarks import contest, step, storage, workload
+from benchmarks import contest, serving_load, step, storage, workload
 from benchmarks.measuring import Figures, apart, out_argument
 from cosa_keras.backend import pool_memory
 from cosa_keras.hardware import processor
 from cosa_keras.outputs import Output
 
 CONTESTS = ("training", "search")
-PARTS = (*CONTESTS, "step", "pipeline", "photo", "folder", "memory")
+PARTS = (*CONTESTS, "step", "pipeline", "photo", "folder", "memory", "serve")
 
 
 @click.command()
@@ -47,6 +47,7 @@ def main(out: Output, only: tuple[str, ...], tiny: bool) -> None:
         "photo": lambda: apart("photos.contest.one_photo", size),
         "folder": lambda: apart("photos.contest.folder", size),
         "memory": lambda: apart("photos.contest.memory", size),
+        "serve": lambda: serving_load.measure(size),
     }
     for part in chosen:
         started = time.monotonic()

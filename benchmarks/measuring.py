@@ -80,6 +80,11 @@ def matmul_gflops(product: Callable[[int], Callable[[], object]]) -> float:
     return max(rates)
 
 
+def resident_mib(process: int | str = "self") -> float:
+    pages = int(Path(f"/proc/{process}/statm").read_text().split()[1])
+    return pages * resource.getpagesize() / MIB
+
+
 def peak_resident_mib() -> float:
     unit = 1 if sys.platform == "darwin" else 1024
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / MIB

@@ -1,6 +1,5 @@
 """An export's speed and memory, in TensorFlow's own loader."""
 
-import resource
 import tempfile
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -14,12 +13,12 @@ import click
 from PIL import Image
 
 from benchmarks.measuring import (
-    MIB,
     Figures,
     apart,
     out_argument,
     peak_resident_mib,
     repeated,
+    resident_mib,
 )
 from cosa_keras import limits
 from cosa_keras.hardware import processor
@@ -65,7 +64,7 @@ def threads(export: Path, files: list[bytes], calls: int) -> Figures:
         for _ in range(5):
             answers = pool.map(call, islice(cycle(requests), calls // 5))
             differing += sum(x != y for x, y in zip(answers, cycle(alone)))
-            resident.append(_resident_mib())
+            resident.append(resident_mib())
     return {"calls": calls, "differing": differing, "resident_mib": resident}
 
 
@@ -99,10 +98,6 @@ def _load(export: Path) -> Callable[[list[bytes]], dict[str, Any]]:
         return {name: x.numpy().tolist() for name, x in found.items()}
 
     return call
-
-
-def _resident_mib() -> float:
-    return int(Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize() / MIB
 
 
 if __name__ == "__main__":
