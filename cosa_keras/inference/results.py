@@ -1,19 +1,10 @@
-"""What captioning takes and gives, with a local model or a server."""
+"""What captioning gives, with a local model or a server."""
 
-import os
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from cosa_keras.files import PathLike
-
-Photos = PathLike | Iterable[PathLike]
-
-
-def names_of(photos: Photos) -> Iterator[str]:
-    several = [photos] if isinstance(photos, str | os.PathLike) else photos
-    return (os.fspath(photo) for photo in several)
+from cosa_keras.photos.reading import InMemory
 
 
 @dataclass(frozen=True)
@@ -36,7 +27,7 @@ class Explanation:
     """Where a model looked for each word of a caption, and how likely it found the word.
 
     Attributes:
-        image: The photo's path.
+        image: The photo's path, or `<photo 0>` for one in memory.
         caption: The model's caption, or the one that was given.
         words: The caption, word by word.
         attention: alpha, [words, regions].
@@ -49,6 +40,7 @@ class Explanation:
         runners_up: At each word, the likeliest others with their probabilities, in order. The
             empty one is the end of the caption.
         unknown: The words of a given caption that the model lacks.
+        in_memory: The photo itself, if it has no path to be drawn from.
     """
 
     image: str
@@ -62,3 +54,4 @@ class Explanation:
     probabilities: tuple[float, ...] = ()
     runners_up: tuple[dict[str, float], ...] = ()
     unknown: tuple[str, ...] = ()
+    in_memory: InMemory | None = field(default=None, kw_only=True)
