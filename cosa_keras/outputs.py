@@ -11,7 +11,7 @@ import re
 import shutil
 import uuid
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -23,6 +23,7 @@ from cosa_keras.errors import CosaError
 RECEIPTS = ".cosa"
 _SCRATCH = re.compile(r"\.partial-[0-9a-f]{32}(\.\w+)?")
 _LOCK = ".lock"
+_swept: set[Path] = set()
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,11 @@ class Output:
     @property
     def has_receipt(self) -> bool:
         return self._receipt.is_file()
+
+    @property
+    def journal(self) -> Path:
+        """A hidden file in which the writer may keep its work until the output is whole."""
+        return self._receipt.with_suffix(".journal")
 
     def kept_note(self) -> str | None:
         """The note of the file that is there, if it is as this writer last wrote it."""
@@ -148,25 +154,38 @@ def replacing(path: Path) -> Iterator[Path]:
 
 @contextmanager
 def scratch(parent: Path) -> Iterator[Path]:
-    """A hidden folder in `parent` for unfinished work. Those of killed processes are removed."""
+    """A hidden folder in `parent` for unfinished work. A process's first one there also sweeps."""
     parent.mkdir(parents=True, exist_ok=True)
+    if parent.absolute() not in _swept:
+        sweep(parent)
+    while True:  # Until its lock is held, another process may sweep a new folder away.
+        with ExitStack() as stack:
+            folder = parent / f".partial-{uuid.uuid4().hex}"
+            stack.callback(shutil.rmtree, folder, ignore_errors=True)
+            folder.mkdir()
+            try:
+                stack.enter_context(filelock.FileLock(folder / _LOCK))
+            except FileNotFoundError:
+                if folder.exists():
+                    raise
+            if (folder / _LOCK).exists():
+                yield folder
+                return
+
+
+def sweep(parent: Path) -> None:
+    """Remove what killed processes left in a folder. It lists the whole folder."""
+    _swept.add(parent.absolute())
     for leftover in parent.glob(".partial-*"):
         with suppress(OSError):  # Also a time-out: its process is alive.
             _remove_if_dead(leftover)
-    (folder := parent / f".partial-{uuid.uuid4().hex}").mkdir()
-    try:
-        with filelock.FileLock(folder / _LOCK):
-            yield folder
-    finally:
-        shutil.rmtree(folder, ignore_errors=True)
 
 
 def _remove_if_dead(leftover: Path) -> None:
     named = _SCRATCH.fullmatch(leftover.name)
     if named and leftover.is_file():
         leftover.unlink()
-    # Work is put there only once the lock is held, so a folder with none may be just starting.
-    elif (named and any(leftover.glob("[!.]*"))) or (leftover / "model" / "variables").is_dir():
+    elif named or (leftover / "model" / "variables").is_dir():
         with filelock.FileLock(leftover / _LOCK, blocking=False):
             shutil.rmtree(leftover)
 
