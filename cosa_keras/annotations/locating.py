@@ -68,9 +68,11 @@ class _Finder:
     def find(self, folder: Path, name: str) -> str | None:
         if not _ABSOLUTE.match(name):
             return self._inside(folder, name)
-        if os.path.isfile(name):
-            inside = Path(name).is_relative_to(root := os.path.abspath(folder))
-            return Path(name).relative_to(root).as_posix() if inside else name
+        if here := self._on_this_machine(name):
+            inside = Path(here).is_relative_to(root := os.path.abspath(folder))
+            if inside and ".." in folder.parts:  # After a link, that leads elsewhere.
+                inside = os.path.isdir(folder) and folder.samefile(root)
+            return Path(here).relative_to(root).as_posix() if inside else here
         # From another machine. Only folders that all the paths share may be dropped.
         tails = ["/".join(name.split("/")[n:]) for n in range(1, self._shared + 1)]
         if self._uploads and self._uploads[original := _UPLOAD.sub("", name)] == 1:
@@ -78,13 +80,20 @@ class _Finder:
         found = (self._inside(folder, tail) for tail in tails if not _ABSOLUTE.match(tail))
         return next(filter(None, found), None)
 
+    def _on_this_machine(self, name: str) -> str | None:
+        """An absolute name, with its accents spelt as the file's are."""
+        if os.path.isfile(name):
+            return name
+        found = name.startswith("/") and not name.isascii() and self._inside(Path("/"), name[1:])
+        return f"/{found}" if found else None
+
     def _inside(self, folder: Path, name: str) -> str | None:
         if os.path.isfile(folder / name):
             return name
         found, parts = "", name.split("/")
         for depth, part in enumerate(parts, 1):
             fits = os.path.isfile if depth == len(parts) else os.path.isdir
-            entries = self._listing(folder / found).get(folded(part), [])
+            entries = self._listing(folder / found).get(folded(part.strip()), [])
             matches: Sequence[str] = [x for x in entries if fits(folder / found / x)]
             exact = [x for x in matches if part in (x, x.rpartition(".")[0])]
             if len(matches := without_twins(exact or matches)) != 1:
@@ -97,9 +106,9 @@ def _listing(folder: Path) -> dict[str, list[str]]:
     """A folder's entries by how people may have typed them: in any case, or without the suffix."""
     entries = defaultdict(list)
     for entry in os.listdir(folder) if os.path.isdir(folder) and os.access(folder, os.R_OK) else ():
-        entries[folded(entry)].append(entry)
+        entries[folded(entry.strip())].append(entry)
         if is_photo_name(entry):
-            entries[folded(entry.rpartition(".")[0])].append(entry)
+            entries[folded(entry.rpartition(".")[0].strip())].append(entry)
     return entries
 
 

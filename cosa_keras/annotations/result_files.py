@@ -19,10 +19,11 @@ from cosa_keras.photos.files import is_photo_name
 log = logging.getLogger(__name__)
 
 # What a result file may know an image by. All of its ids are of one kind.
-_IDS: tuple[Callable[[Record], str | None], ...] = (
-    lambda record: str(record.id),
-    lambda record: record.alias,
-    lambda record: record.name,
+_IDS: tuple[Callable[[Record], Iterable[str | None]], ...] = (
+    lambda record: [str(record.id)],
+    lambda record: [record.alias],
+    lambda record: [record.name],
+    lambda record: _ends(record.name),
 )
 
 
@@ -76,7 +77,8 @@ def read_references(data: Path, image_ids: Iterable[str], **options: Any) -> lis
     for id_of in _IDS:
         known = defaultdict(list)
         for record in every:
-            known[id_of(record)].append(record)
+            for image_id in id_of(record):
+                known[image_id].append(record)
         found = [_joined(x, known.get(x) or known.get(clean_name(x), []), data) for x in ids]
         missing.append([r.id for r in found if not r.captions and not r.flagged])
         if not missing[-1]:
@@ -93,6 +95,11 @@ def read_references(data: Path, image_ids: Iterable[str], **options: Any) -> lis
             "%d images have only flagged references, and are not scored.", len(found) - len(records)
         )
     return records
+
+
+def _ends(name: str) -> list[str]:
+    """A path from each of its folders down: `2024/a.jpg` and `a.jpg`, of `images/2024/a.jpg`."""
+    return [name.split("/", depth)[-1] for depth in range(1, name.count("/") + 1)]
 
 
 def _joined(image_id: str, records: Sequence[Record], data: Path) -> Record:

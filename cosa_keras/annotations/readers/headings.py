@@ -41,7 +41,7 @@ FACT = re.compile(
     r"(?:.*(?:author|photographer|annotator|creator|artist|owner|user|worker|reviewer|credit"
     r"|licen[cs]e|copyright|source|location|place|city|country|camera|lens|album|category|status"
     r"|language|date|time|width|height|size|score|rating|count|index)(?:s|name|id)?)"
-    r"|(?:created|updated|taken|captioned)(?:at|on|by)?|year|lang|row|unnamed0"
+    r"|(?:created|updated|taken|captioned)(?:at|on|by)?|year|lang|row|unnamed0|confidence"
     r"|(?:caption|comment|sentence|sent)(?:ids?|num|number)"
 )
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
+from cosa_keras.annotations.defusing import SIGN, restored
 from cosa_keras.annotations.readers import headings
 from cosa_keras.annotations.readers.cells import (
     are_sentences,
@@ -50,7 +51,7 @@ def records_of(
     rows: Iterable[Row], columns: Columns, reading: Reading, typed: bool
 ) -> list[Record]:
     """The rows have a cell for every column. In `typed` ones a line break may part captions."""
-    records = []
+    records, defused = [], typed and SIGN in map(headings.plain, columns.names)
     for where, cells, line in rows:
         name = without_number(as_name(cells[columns.image]))
         if not name:
@@ -60,7 +61,7 @@ def records_of(
         flags = columns.flags and [n for n in columns.flags if as_name(cells[n]).lower() in TRUE]
         if flags:
             reading.flagged(columns.names[flags[0]], where)
-        texts = []
+        texts: list[str] = []
         for place in () if flags else columns.captions:
             cell, heading = cells[place], columns.names[place]
             if (found := texts_in(cell)) is None:
@@ -71,7 +72,7 @@ def records_of(
                 )
             if typed and "\n" in cell and found == [cell.strip()] and "\n" in found[0]:
                 found = _lines(found[0], heading, where, reading)
-            texts += found
+            texts += map(restored, found) if defused else found
         records.append(
             Record(
                 "",
