@@ -99,3 +99,13 @@ def bundled_recipes(tmp_path, monkeypatch):
     copy = shutil.copytree(reading.BUNDLED, tmp_path / "bundled-recipes")
     monkeypatch.setattr(reading, "BUNDLED", copy)
     return copy
+
+
+@pytest.fixture
+def reader(tmp_path, monkeypatch):
+    """Takes the model's place in `cosa caption`, which runs in an empty folder."""
+    from albums import Reader
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("cosa_keras.cli.caption.load_captioner", fake := Reader())
+    return fake

@@ -7,18 +7,22 @@ import signal
 import subprocess
 import sys
 from pathlib import Path
+from unittest import mock
 
+import filelock
 import pytest
 import tensorflow as tf
 
 from benchmarks.__main__ import main as benchmark
 from cosa_keras.cli.main import main
+from cosa_keras.outputs import replacing, scratch, sweep
 from study.__main__ import main as study
 
 from commands import TINY, cosa, invoke, mistake, sets, snapshot, train
 
 # Each output: the command with {} for its path, and the name of what it would write there.
 FILES = {
+    "caption --out": ("caption photo.png --model run --out {}", "x.csv"),
     "evaluate --out": ("evaluate run --data data --out {}", "x.json"),
     "evaluate --report": ("evaluate run --data data --report {}", "x.html"),
     "evaluate --per-image": ("evaluate run --data data --per-image {}", "x.json"),
@@ -190,6 +194,31 @@ with new_version(pathlib.Path(sys.argv[1])) as version:
         cosa("export", run, tmp_path)
         assert (alive.exists(), dead.exists(), released.exists()) == (True, False, False)
         running.kill()
+
+
+def test_many_writes_to_a_folder_list_it_once(tmp_path):
+    with mock.patch.object(Path, "glob", autospec=True, side_effect=Path.glob) as listing:
+        for number in range(5):
+            with replacing(tmp_path / f"{number}.txt") as partial:
+                partial.write_text("A dog.")
+    assert listing.call_count == 1
+    assert sorted(os.listdir(tmp_path)) == [f"{number}.txt" for number in range(5)]
+
+
+def test_a_scratch_folder_that_is_swept_before_it_is_locked_is_made_again(tmp_path):
+    acquire, robbed = filelock.FileLock.acquire, []
+
+    def late(lock, *arguments, **options):
+        held = acquire(lock, *arguments, **options)
+        if not robbed:  # As if a sweep had ended between the opening and the locking.
+            shutil.rmtree(folder := Path(lock.lock_file).parent)
+            robbed.append(folder)
+        return held
+
+    with mock.patch.object(filelock.FileLock, "acquire", late), scratch(tmp_path) as folder:
+        sweep(tmp_path)
+        assert list(tmp_path.iterdir()) == [folder] != robbed
+    assert not list(tmp_path.iterdir())
 
 
 def test_running_out_of_memory_is_one_message(monkeypatch, tmp_path):

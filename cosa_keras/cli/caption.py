@@ -1,9 +1,8 @@
 """`cosa caption`."""
 
 import json
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import asdict
-from itertools import chain
+import sys
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,16 +11,28 @@ import click
 from cosa_keras.cli import options
 from cosa_keras.cli.models import load_captioner
 from cosa_keras.errors import CosaError
+from cosa_keras.outputs import Output
+from cosa_keras.photos.files import listed_paths, photos_at
 from cosa_keras.terminal import columns
 
 if TYPE_CHECKING:
+    from cosa_keras.inference.destinations.job import Job, Method
     from cosa_keras.inference.results import Caption
-
-Method = Callable[[list[Path]], Iterable["Caption"]]
 
 
 @click.command()
-@click.argument("photos", metavar="PHOTO...", nargs=-1, required=True, type=options.PATH)
+@click.argument(
+    "photos", metavar="PHOTO...", nargs=-1, required=True, type=click.Path(allow_dash=True)
+)
+@click.option(
+    "--sidecar",
+    type=click.Choice(["txt", "xmp"], case_sensitive=False),
+    help="Put a.txt or a.xmp beside a.jpg, and skip the photos that have a caption there.",
+)
+@click.option("--keep-suffix", is_flag=True, help="Name new sidecars as in a.jpg.xmp.")
+@click.option("--overwrite", is_flag=True, help="Replace the captions that sidecars have.")
+@options.output("--out", "Write the captions to a .csv, a .jsonl or COCO's .json.")
+@click.option("--sentence", is_flag=True, help="Add the capital and the full stop.")
 @options.models
 @click.option("--server", metavar="URL", help="Ask a TF Serving that holds an export instead.")
 @click.option("--batch-size", type=click.IntRange(1), help="Photos a request to it; 8 by default.")
@@ -36,31 +47,70 @@ Method = Callable[[list[Path]], Iterable["Caption"]]
 @options.imports
 @options.encoder_folder
 @options.float32
-def caption(photos: tuple[Path, ...], server: str | None, as_json: bool, **more: Any) -> None:
-    """Caption photos, or folders of them: a line each, with the path, a tab and the caption."""
-    files = [file for path in photos for file in _files(path)]
+def caption(
+    photos: tuple[str, ...],
+    sidecar: str | None,
+    keep_suffix: bool,
+    overwrite: bool,
+    out: Output | None,
+    server: str | None,
+    as_json: bool,
+    **more: Any,
+) -> None:
+    """Caption photos, or folders of them: a line each, with the path, a tab and the caption.
+
+    For `-`, paths are read from standard input.
+    """
+    from cosa_keras.inference.destinations.caption_file import CaptionFile
+    from cosa_keras.inference.destinations.job import Job
+    from cosa_keras.inference.destinations.journal import settings_key
+    from cosa_keras.inference.destinations.sidecars import Sidecars
+
     asking = _given(options.taken(more, ("batch_size", "timeout", "retries")))
     if server is None and asking:
         raise CosaError("--batch-size, --timeout and --retries are for --server.")
+    if sidecar is None and (overwrite or keep_suffix):
+        raise CosaError("--overwrite and --keep-suffix are for --sidecar, and never for --out.")
+    flags = {"server": server, **more}
+    file = CaptionFile(out, settings_key(more["models"], flags)) if out else None
+    sentence = more.pop("sentence")
     method = _by_model(**more) if server is None else _by_server(server, asking, _given(more))
-    errors = []
+    files = photos_at(path for name in photos for path in _paths(name))
+    sidecars = Sidecars(f".{sidecar}", files, overwrite, keep_suffix) if sidecar else None
+    show = _print_json if as_json else None if sidecar or out else _print_line
+    _run(Job(files, sidecars, file, sentence, show), method, bool(sidecar or out or files[1:]))
+
+
+def _paths(name: str) -> list[Path]:
+    if name != "-":
+        return [Path(name)]
+    if not (paths := listed_paths(sys.stdin.buffer.read())):
+        raise CosaError("Standard input names no photos. Give it a path on each line.")
+    return paths
+
+
+def _run(job: "Job", method: "Method", with_counts: bool) -> None:
     try:
-        for result in method(files):
-            _print(result, as_json)
-            if result.error:
-                errors.append(result.error)
+        job.run(method)
     except CosaError as failure:
-        raise CosaError("\n  ".join([str(failure), *errors])) from failure
-    if errors:
-        count = f"{len(errors)} of {len(files)} photos could not be captioned:"
-        raise CosaError("\n  ".join([count, *errors]))
+        raise CosaError("\n  ".join([str(failure), *job.errors])) from failure
+    finally:
+        if with_counts and (job.captioned or job.skipped or job.errors):
+            counts = f"{job.captioned:,} captioned, {job.skipped:,} had a caption already"
+            click.echo(f"Photos: {counts}, {len(job.errors):,} failed.", err=True)
+    if job.errors:
+        count = f"{len(job.errors)} of {len(job.photos)} photos could not be captioned:"
+        raise CosaError("\n  ".join([count, *job.errors]))
 
 
-def _print(result: "Caption", as_json: bool) -> None:
-    if as_json:
-        keys = ("error",) if result.error else ("caption", "log_prob", "finished")
-        click.echo(json.dumps({key: asdict(result)[key] for key in ("image", *keys)}))
-    elif not result.error:
+def _print_json(result: "Caption") -> None:
+    from cosa_keras.inference.destinations.journal import entry_of
+
+    click.echo(json.dumps({"image": result.image, **entry_of(result)}))
+
+
+def _print_line(result: "Caption") -> None:
+    if not result.error:
         click.echo(columns(result.image, result.caption))
 
 
@@ -74,7 +124,7 @@ def _by_model(
     encoder: str | None,
     float32: bool,
     **decoding: Any,
-) -> Method:
+) -> "Method":
     drawing = _given({"count": samples, "temperature": temperature, "seed": seed})
     if drawing and (n_best or decoding["beam"] or decoding["length_penalty"]):
         raise CosaError(
@@ -82,13 +132,17 @@ def _by_model(
             "--length-penalty search for them. Choose one way."
         )
     count = n_best or 1
-    captioner = load_captioner(models, imports, encoder, None, float32, count, **decoding)
-    return lambda files: chain.from_iterable(
-        captioner.stream_samples(files, **drawing) if drawing else captioner.stream(files, count)
-    )
+
+    def stream(files: list[Path]) -> Iterator[list["Caption"]]:
+        captioner = load_captioner(models, imports, encoder, None, float32, count, **decoding)
+        if drawing:
+            return captioner.stream_samples(files, **drawing)
+        return captioner.stream(files, count)
+
+    return stream
 
 
-def _by_server(url: str, asking: dict[str, Any], others: dict[str, Any]) -> Method:
+def _by_server(url: str, asking: dict[str, Any], others: dict[str, Any]) -> "Method":
     from cosa_keras.serving.client import CaptionClient
 
     if others:
@@ -97,17 +151,9 @@ def _by_server(url: str, asking: dict[str, Any], others: dict[str, Any]) -> Meth
             f"--server can't go with {', '.join(flags[name] for name in others)}: "
             "the model and its search are fixed by `cosa export`."
         )
-    return CaptionClient(url, **asking).stream
+    client = CaptionClient(url, **asking)
+    return lambda files: ([result] for result in client.stream(files))
 
 
 def _given(values: dict[str, Any]) -> dict[str, Any]:
     return {name: x for name, x in values.items() if x not in (None, ()) and x is not False}
-
-
-def _files(path: Path) -> list[Path]:
-    from cosa_keras.photos.files import find_photos
-
-    files = find_photos(path) if path.is_dir() else [path]
-    if not files:
-        raise CosaError(f"The folder {path} holds no photos.")
-    return files

@@ -28,6 +28,7 @@ class Caption:
     log_prob: float = float("-inf")
     finished: bool = False
     error: str | None = None
+    confidence: float = 0.0
 
 
 @dataclass(frozen=True, eq=False)

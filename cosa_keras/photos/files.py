@@ -1,7 +1,11 @@
 """Which of a folder's files are photos."""
 
+import codecs
 import os
+from collections.abc import Iterable
 from pathlib import Path, PurePath
+
+from cosa_keras.errors import CosaError
 
 _SUFFIXES = (
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".webp", ".bmp", ".gif"),
@@ -45,3 +49,21 @@ def walk(folder: Path) -> list[Path]:
 def find_photos(folder: Path) -> list[Path]:
     files = (path for path in walk(folder) if is_photo_name(path.name))
     return [path for path in files if not is_debris(path.relative_to(folder))]
+
+
+def photos_at(paths: Iterable[Path]) -> list[Path]:
+    """The files among these paths, and the photos of the folders."""
+    photos = []
+    for path in paths:
+        if not (found := find_photos(path) if os.path.isdir(path) else [path]):
+            raise CosaError(f"The folder {path} holds no photos.")
+        photos += found
+    return photos
+
+
+def listed_paths(listing: bytes) -> list[Path]:
+    """A path a line, or between NULs. Quotes and spaces around one stay if its file has them."""
+    listing = listing.removeprefix(codecs.BOM_UTF8)
+    names = map(os.fsdecode, listing.split(b"\0") if b"\0" in listing else listing.splitlines())
+    bare = (name if os.path.lexists(name) else name.strip().strip('"') for name in names)
+    return [Path(name) for name in bare if name]

@@ -39,7 +39,8 @@ def check_captions(run, captions):
     lines = cosa(
         "caption", *(x["image"] for x in captions), "--model", run, "--json", "--float32"
     ).stdout
-    assert json_lines(lines) == [pytest.approx(line, abs=2e-3) for line in captions]
+    released = [{key: line[key] for key in captions[0]} for line in json_lines(lines)]
+    assert released == [pytest.approx(line, abs=2e-3) for line in captions]
 
 
 def check_resumed(name, expected, *flags):

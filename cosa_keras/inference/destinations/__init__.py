@@ -1,0 +1,1 @@
+"""Where captions go: beside the photos, or into one file."""
