@@ -44,7 +44,7 @@ def evaluate(
     from cosa_keras.metrics.scores import Scored
 
     layout, stored = options.taken(more, options.LAYOUT), options.taken(more, options.STORED)
-    decoding = options.taken(more, ("beam", "max_length", "length_penalty"))
+    decoding = options.taken(more, options.DECODING)
     photos = photos_to_caption(load_data(data, cache=stored["cache"], **layout), split)
     if report and report.path.suffix.lower() not in (".html", ".htm"):
         raise CosaError(f"--report takes the name of an .html file. Received: {report.path}.")

@@ -11,6 +11,7 @@ from cosa_keras.outputs import Output
 PATH = click.Path(path_type=Path)
 READING = ("encoding", "delimiter", "image_column", "caption_columns", "split_column", "sheet")
 LAYOUT = ("images", "val_data", "val_images", *READING)
+DECODING = ("beam", "max_length", "length_penalty", "repeat_penalty")
 STORED = ("features", "match", "cache", "skip_bad")
 ENCODERS = (
     "siglip-base, siglip-pooled, siglip2-base, siglip2-pooled, dinov2-small, resnet50, resnet18, "
@@ -123,6 +124,7 @@ def taken(options: dict[str, Any], names: Sequence[str]) -> dict[str, Any]:
 def decoding(command: Callable[..., Any]) -> Callable[..., Any]:
     """The keyword arguments of `Captioner`."""
     for name, kind, text in (
+        ("--repeat-penalty", click.FloatRange(0), "What saying a word again costs, in nats."),
         ("--length-penalty", click.FloatRange(0), "Above 0 favours longer captions."),
         ("--max-length", click.IntRange(1), "The most tokens in a caption, with its end."),
         ("--beam", click.IntRange(1), "Beam size; 1 is greedy."),

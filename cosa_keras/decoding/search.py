@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import keras
 from keras import ops
 
-from cosa_keras.decoding.options import Decoding
+from cosa_keras.decoding.options import COMMON_WORDS, Decoding
 from cosa_keras.layers.numerics import LOG_ZERO, Tensor, fill, take_rows
 from cosa_keras.text.vocabulary import END, FIRST_WORD, PAD, START
 
@@ -17,6 +17,7 @@ class Settings(NamedTuple):
     beam: Tensor
     max_length: Tensor
     length_penalty: Tensor
+    repeat_penalty: Tensor
 
 
 class Stepper(NamedTuple):
@@ -54,6 +55,17 @@ class Found(NamedTuple):
         return Found(words, log_prob, ops.logical_or(self.finished, ops.equal(ids, END)))
 
 
+class _Beams(NamedTuple):
+    """Captions under way. A score is the log-probability, less what the words have cost.
+
+    `said` [rows, max_length] has each word that would cost if said again, once, among padding.
+    """
+
+    found: Found
+    scores: Tensor
+    said: Tensor
+
+
 class _Ranked(NamedTuple):
     """The same number of captions for each image, with what they rank by."""
 
@@ -72,40 +84,46 @@ def search(
     rows, longest = images * beam, ops.cast(length, "float32") ** power
 
     def unfinished(
-        step: Tensor, state: Any, previous: Tensor, beams: Found, kept: _Ranked
+        step: Tensor, state: Any, previous: Tensor, beams: _Beams, kept: _Ranked
     ) -> Tensor:
-        # A log-probability only falls, so this is the most that a live beam can come to.
-        hope = fill(_live(beams), beams.log_prob / longest, LOG_ZERO)
+        # A score only falls, so this is the most that a live beam can come to.
+        hope = fill(_live(beams), beams.scores / longest, LOG_ZERO)
         leaders = ops.max(ops.reshape(hope, (images, beam)), axis=1)
         worst = ops.reshape(kept.scores, (images, count))[:, -1]
         return ops.logical_and(step < length, ops.any(leaders > worst))
 
     def extend(
-        step: Tensor, state: Any, previous: Tensor, beams: Found, kept: _Ranked
+        step: Tensor, state: Any, previous: Tensor, beams: _Beams, kept: _Ranked
     ) -> tuple[Any, ...]:
         log_probs, readout = stepper.predict(state, previous)
         size = log_probs.shape[-1]
-        totals = ops.expand_dims(beams.log_prob, 1) + allowed(log_probs, beams.finished, step)
+        log_probs = allowed(log_probs, beams.found.finished, step)
+        costs = _repeat_costs(beams.said, size, decoding.repeat_penalty)
+        totals = ops.expand_dims(beams.scores, 1) + (log_probs - costs)
         best, places = ops.top_k(ops.reshape(totals, (images, beam * size)), beam)
-        log_prob, ids = ops.reshape(best, (rows,)), ops.reshape(places % size, (rows,))
+        score, ids = ops.reshape(best, (rows,)), ops.reshape(places % size, (rows,))
         parents = _rows(places // size, images, beam)
-        beams = take_rows(beams, parents).extended(step, ids, log_prob)
+        found, _, said = take_rows(beams, parents)
+        log_prob = found.log_prob + ops.take(ops.reshape(log_probs, (-1,)), parents * size + ids)
+        beams = _Beams(found.extended(step, ids, log_prob), score, _noted(said, step, ids))
         # Kept apart, since live beams can push a finished one out and then end below it.
-        ended = ops.logical_and(ops.equal(ids, END), log_prob > LOG_ZERO / 2)
-        scores = fill(ended, log_prob / ops.cast(step + 1, "float32") ** power, 2 * LOG_ZERO)
-        kept = _best(kept, _Ranked(beams, scores), images, count, beam)
+        ended = ops.logical_and(ops.equal(ids, END), score > LOG_ZERO / 2)
+        scores = fill(ended, score / ops.cast(step + 1, "float32") ** power, 2 * LOG_ZERO)
+        kept = _best(kept, _Ranked(beams.found, scores), images, count, beam)
         return step + 1, stepper.advance(readout, parents, ids), ids, beams, kept
 
     # The beams of an image start alike, so only the first is live.
     first = ops.equal(ops.arange(rows, dtype="int32") % beam, 0)
-    start = Found.empty(rows, length)
-    start = start._replace(log_prob=fill(first, start.log_prob, LOG_ZERO))
+    empty = Found.empty(rows, length)
+    start = _Beams(empty, fill(first, empty.log_prob, LOG_ZERO), empty.words)
     none = Found.empty(images * count, length, LOG_ZERO)
     starts = ops.full((rows,), START, "int32")
     loop = (ops.array(0, "int32"), stepper.state, starts, start, _Ranked(none, none.log_prob))
     *_, beams, kept = ops.while_loop(unfinished, extend, loop)
     # Ties keep their order, so these follow the finished ones, the likeliest first.
-    cut_off = _Ranked(beams, fill(_live(beams), ops.full((rows,), LOG_ZERO / 2), 2 * LOG_ZERO))
+    cut_off = _Ranked(
+        beams.found, fill(_live(beams), ops.full((rows,), LOG_ZERO / 2), 2 * LOG_ZERO)
+    )
     return _best(kept, cut_off, images, count, beam).found
 
 
@@ -118,8 +136,24 @@ def allowed(log_probs: Tensor, finished: Tensor, step: Tensor) -> Tensor:
     return ops.where(ops.expand_dims(finished, 1), frozen, live)
 
 
-def _live(beams: Found) -> Tensor:
-    return ops.logical_and(ops.logical_not(beams.finished), beams.log_prob > LOG_ZERO / 2)
+def _repeat_costs(said: Tensor, size: int, penalty: float | Tensor) -> Tensor:
+    """[rows, vocabulary]. Scattering spares a comparison of every word with each one said."""
+    rows = ops.shape(said)[0]
+    dues = ops.cast(ops.not_equal(said, PAD), "float32") * penalty
+    places = ops.expand_dims(_rows(said, rows, size), 1)
+    return ops.reshape(ops.scatter(places, ops.reshape(dues, (-1,)), (rows * size,)), (rows, size))
+
+
+def _noted(said: Tensor, step: Tensor, ids: Tensor) -> Tensor:
+    ids = ops.expand_dims(ids, 1)
+    new = ops.logical_not(ops.any(ops.equal(said, ids), axis=1, keepdims=True))
+    due = ops.logical_and(new, ids >= FIRST_WORD + COMMON_WORDS)
+    here = ops.equal(ops.arange(ops.shape(said)[1], dtype="int32"), step)
+    return ops.where(ops.logical_and(here, due), ids, said)
+
+
+def _live(beams: _Beams) -> Tensor:
+    return ops.logical_and(ops.logical_not(beams.found.finished), beams.scores > LOG_ZERO / 2)
 
 
 def _rows(places: Tensor, images: int | Tensor, each: int | Tensor) -> Tensor:

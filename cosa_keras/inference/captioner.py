@@ -44,7 +44,8 @@ class Captioner:
             or a list of its members' files.
         encoder: A loaded encoder or a local folder of its weights. By default it is found from
             the model. Any other than the one that the model was trained with is refused.
-        beam, max_length, length_penalty: Each overrides that of the model's `Decoding`.
+        beam, max_length, length_penalty, repeat_penalty: Each overrides that of the model's
+            `Decoding`.
         float32: Run the encoder exactly, and all on TensorFlow.
     """
 
@@ -56,6 +57,7 @@ class Captioner:
         beam: int | None = None,
         max_length: int | None = None,
         length_penalty: float | None = None,
+        repeat_penalty: float | None = None,
         float32: bool = False,
     ) -> None:
         model = opened(model, float32)
@@ -69,6 +71,7 @@ class Captioner:
             "beam": beam,
             "max_length": max_length,
             "length_penalty": length_penalty,
+            "repeat_penalty": repeat_penalty,
         }
         changes = {name: value for name, value in given.items() if value is not None}
         self.decoding = replace(model.decoding, **changes)

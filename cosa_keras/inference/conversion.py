@@ -26,9 +26,10 @@ def converted_model(model: CaptionModel | Ensemble) -> bytes:
         beam: tf.Tensor,
         max_length: tf.Tensor,
         length_penalty: tf.Tensor,
+        repeat_penalty: tf.Tensor,
         count: tf.Tensor,
     ) -> Outputs:
-        settings = Settings(beam, max_length, length_penalty)
+        settings = Settings(beam, max_length, length_penalty, repeat_penalty)
         return model.search(features, mask, settings, count)._asdict()
 
     def sample(
@@ -39,7 +40,7 @@ def converted_model(model: CaptionModel | Ensemble) -> bytes:
     whole, real = tf.TensorSpec((), tf.int32), tf.TensorSpec((), tf.float32)
     regions = tf.TensorSpec((None, None, model.encoder.width)), tf.TensorSpec((None, None), tf.bool)
     signatures: dict[str, Signature] = {
-        "search": (search, [*regions, whole, whole, real, whole]),
+        "search": (search, [*regions, whole, whole, real, real, whole]),
         "sample": (sample, [*regions, tf.TensorSpec((None, None, None)), real]),
         "observe": (model.observe, [*regions, tf.TensorSpec((None, None), tf.int32)]),
     }

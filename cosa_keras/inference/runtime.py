@@ -48,6 +48,7 @@ class LightRuntime:
             beam=np.int32(decoding.beam),
             max_length=np.int32(decoding.max_length),
             length_penalty=np.float32(decoding.length_penalty),
+            repeat_penalty=np.float32(decoding.repeat_penalty),
             count=np.int32(count),
         )
 

@@ -144,7 +144,7 @@ class CaptionModel(ReplicatedModel, Decoder):
                     "`label_smoothing`, `scheduled_sampling` and `teacher` are for cross-entropy. "
                     "Received one of them with `self_critical`."
                 )
-            greedy = partial(self.search, decoding=replace(self.decoding, beam=1))
+            greedy = partial(self.search, decoding=replace(self.decoding, beam=1, repeat_penalty=0))
             length = self.decoding.max_length
             policy = PolicyGradient(self.cell, self.vocabulary, self_critical, length, greedy)
         super().compile(optimizer=optimizer, **kwargs)
@@ -270,7 +270,7 @@ class CaptionModel(ReplicatedModel, Decoder):
             cell,
             Vocabulary.from_config(config["vocabulary"]),
             EncoderIdentity(**config["encoder"]),
-            Decoding(**config["decoding"]),
+            Decoding.from_config(config["decoding"]),
             config["seed"],
             Provenance.of(config),
             name=config["name"],

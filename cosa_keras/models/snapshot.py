@@ -42,7 +42,7 @@ class Snapshot:
             (encoder,) = {EncoderIdentity(**x["encoder"]) for x in configs}
             (_,) = {tuple(x["vocabulary"]["words"]) for x in configs}
             vocabulary = Vocabulary.from_config(configs[0]["vocabulary"])
-            decoding = Decoding(**configs[0]["decoding"])
+            decoding = Decoding.from_config(configs[0]["decoding"])
             ours = all(x["cell"]["registered_name"].startswith("cosa_keras>") for x in configs)
         except Exception:  # Damaged archives, odd configs and unlike members raise many types.
             return None

@@ -40,6 +40,7 @@ class Captioner:
             beam=np.array(options["beam"], "int32"),
             max_length=np.array(options["max_length"], "int32"),
             length_penalty=np.array(options["length_penalty"], "float32"),
+            repeat_penalty=np.array(options["repeat_penalty"], "float32"),
             count=np.array(1, "int32"),
         )
         words = [self.card["spellings"][number] for number in found["words"][0]]

@@ -31,7 +31,9 @@ def build_model(
     # A subclass may fix an argument of its parent's, and then can't be given it again.
     given = {key: x for key, x in settings.items() if x != kind.arguments()[key].default}
     cell = kind(len(vocabulary), **given, dtype=precision)
-    decoding = Decoding(recipe.beam, recipe.max_length, recipe.length_penalty)
+    decoding = Decoding(
+        recipe.beam, recipe.max_length, recipe.length_penalty, recipe.repeat_penalty
+    )
     return CaptionModel(cell, vocabulary, encoder, decoding, recipe.seed, provenance)
 
 

@@ -15,7 +15,7 @@ from cosa_keras.training.recipes.reading import Request, overlaid
 from cosa_keras.training.recipes.schema import Settings, flatten
 
 _SIZES = ("units", "embedding_units", "attention_units", "k", "threshold")
-_SEARCH = ("beam", "max_length", "length_penalty")
+_SEARCH = ("beam", "max_length", "length_penalty", "repeat_penalty")
 
 log = logging.getLogger(__name__)
 

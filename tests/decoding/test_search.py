@@ -14,14 +14,15 @@ from cosa_keras.decoding.word_table import WordTable
 from cosa_keras.layers.mixture import Mixture
 from cosa_keras.text.vocabulary import END, PAD, START, UNKNOWN
 
-from helpers import array, make_batch, model_of, tensors
+from helpers import SIZES, array, make_batch, model_of, tensors
 
 A, B, C = 4, 5, 6
+FIFTEENTH, DOG, CAT = 18, 19, 20
 
 
 def stepper_of(table, rows):
     """A Markov chain, given as {previous: {next: probability}}."""
-    probabilities = np.full((7, 7), 1e-9, "float32")
+    probabilities = np.full((21, 21), 1e-9, "float32")
     for previous, row in table.items():
         probabilities[previous, list(row)] = list(row.values())
     return Stepper(
@@ -31,8 +32,8 @@ def stepper_of(table, rows):
     )
 
 
-def chain(table, beam, length=4):
-    found = search(stepper_of(table, beam), 1, Decoding(beam, length))
+def chain(table, beam, length=4, **more):
+    found = search(stepper_of(table, beam), 1, Decoding(beam, length, **more))
     words, log_prob, finished = (array(x)[0] for x in found)
     return words.tolist(), pytest.approx(np.exp(log_prob), rel=1e-5), finished
 
@@ -79,6 +80,30 @@ def test_padding_start_and_unknown_are_never_emitted():
 def test_a_caption_that_never_ends_is_cut_off_and_flagged():
     table = {START: {A: 0.9, B: 0.1}, A: {A: 0.9, B: 0.1}, B: {A: 0.5, B: 0.5}}
     assert chain(table, beam=2, length=3) == ([A, A, A], 0.729, False)
+
+
+def test_search_does_not_loop_and_log_prob_stays_the_models():
+    table = {START: {DOG: 1.0}, DOG: {A: 0.9}, A: {DOG: 0.7, CAT: 0.3}, CAT: {END: 1.0}}
+    assert chain(table, beam=1, repeat_penalty=0) == ([DOG, A, DOG, A], 0.567, False)
+    assert chain(table, beam=1) == ([DOG, A, CAT, END], 0.27, True)
+
+
+@pytest.mark.parametrize(
+    ("word", "penalty", "said"), [(DOG, 2.1, 4), (DOG, 2.3, 1), (FIFTEENTH, 50, 4)]
+)
+def test_each_repeat_costs_the_same_and_the_commonest_words_nothing(word, penalty, said):
+    table = {START: {word: 1.0}, word: {word: 0.9, END: 0.1}}  # Ending is 2.2 nats less likely.
+    words, probability, _ = chain(table, beam=1, repeat_penalty=penalty)
+    assert words.count(word) == said
+    assert probability == (0.729 if said == 4 else 0.1)
+
+
+def test_a_model_stored_without_a_repeat_penalty_has_none():
+    model = model_of(CoSACell(**SIZES, k=2))
+    config = model.get_config()
+    assert type(model).from_config(config).decoding.repeat_penalty == 2
+    del config["decoding"]["repeat_penalty"]
+    assert type(model).from_config(config).decoding == Decoding(2, 6, repeat_penalty=0)
 
 
 @pytest.mark.parametrize(
@@ -128,7 +153,9 @@ def test_the_word_table_is_the_mixture_of_softmaxes(components):
     )
 
 
-@pytest.mark.parametrize("settings", [{"beam": 0}, {"beam": 2000}, {"max_length": 1.5}])
+@pytest.mark.parametrize(
+    "settings", [{"beam": 0}, {"beam": 2000}, {"max_length": 1.5}, {"repeat_penalty": -1}]
+)
 def test_a_wrong_setting_is_named(settings):
     ((name, value),) = settings.items()
     with pytest.raises(CosaError, match=f"`{name}` must be .* Received: {name}={value}"):

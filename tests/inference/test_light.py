@@ -32,7 +32,7 @@ assert not {"tensorflow", "keras"} & set(sys.modules)
 OPTIONS = [
     [],
     ["--beam", "1", "--max-length", "4"],
-    ["--n-best", "5", "--length-penalty", "1.5"],
+    ["--n-best", "5", "--length-penalty", "1.5", "--repeat-penalty", "3"],
     ["--samples", "2", "--seed", "3", "--temperature", "0.7"],
 ]
 

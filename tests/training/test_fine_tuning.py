@@ -69,13 +69,14 @@ def test_fine_tune_needs_a_model(scenes, tmp_path):
 
 @pytest.mark.parametrize("name", ["base", "anet-no-residual"])
 def test_a_model_brings_its_own_recipe(name, scenes, tmp_path):
-    old = tiny(name, "length_penalty=0.4", encoder=load_encoder("patches", 2).identity)
+    search = ("length_penalty=0.4", "repeat_penalty=1.5")
+    old = tiny(name, *search, encoder=load_encoder("patches", 2).identity)
     old.save(file := tmp_path / "old.keras")
     flags = ("--data", scenes, "--out", tmp_path / "run", *sets("epochs=0", "beam=4"))
     cosa("train", "fine-tune", "--from", file, *flags)
     new = load_model(tmp_path / "run")
     assert type(new.cell) is type(old.cell)
-    assert new.decoding == Decoding(beam=4, max_length=6, length_penalty=0.4)
+    assert new.decoding == Decoding(beam=4, max_length=6, length_penalty=0.4, repeat_penalty=1.5)
     np.testing.assert_equal(new.cell.get_weights(), old.cell.get_weights())
 
 

@@ -76,6 +76,7 @@ class Recipe(Section):
     max_length: Annotated[int, Field(ge=2, le=512)] = 24
     beam: Annotated[int, Field(ge=1, le=1024)] = 3
     length_penalty: Annotated[float, Field(ge=0, lt=5)] = 0.0
+    repeat_penalty: Annotated[float, Field(ge=0, lt=1000)] = 0.0
     epochs: NonNegativeInt = 10
     batch_size: PositiveInt = 10
     lr: Positive = 1e-3
