@@ -5,18 +5,20 @@ from dataclasses import replace
 from functools import cached_property
 from itertools import islice, tee
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar, Unpack
 
 import numpy as np
 
 from cosa_keras import limits
 from cosa_keras.decoding.options import LEAST_LOG_PROB
+from cosa_keras.decoding.steering import UNSTEERED, Steering, Wishes
 from cosa_keras.encoders.encoder import Encoder
 from cosa_keras.encoders.pretrained import encoder_for
 from cosa_keras.encoders.regions import Regions, padded
 from cosa_keras.errors import CosaError
 from cosa_keras.features.feature_set import FeatureSet
 from cosa_keras.files import PathLike
+from cosa_keras.inference.diversity import Diversifying
 from cosa_keras.inference.engine import Engine, Model, opened
 from cosa_keras.inference.methods import Drawing, Method, Searching
 from cosa_keras.inference.results import Caption, Explanation, Photos, names_of
@@ -81,34 +83,67 @@ class Captioner:
         """The Keras model. Asking for it loads TensorFlow, which runs it from then on."""
         return self._engine.model
 
-    def caption(self, photos: Photos) -> list[Caption]:
-        """One result for each photo file, in order. A bad photo's result has its `error`."""
-        return [best for (best,) in self.stream(photos)]
+    def caption(self, photos: Photos, **wishes: Unpack[Wishes]) -> list[Caption]:
+        """One result for each photo file, in order. A bad photo's result has its `error`.
 
-    def n_best(self, photos: Photos, count: int) -> list[list[Caption]]:
+        Every method that gives captions takes these `wishes`, and every caption meets them:
+        it starts with `prefix`, holds each word or phrase of `include` and none of `exclude`, and
+        has `min_length` words or more. Samples can't `include`.
+        """
+        return [best for (best,) in self.stream(photos, **wishes)]
+
+    def n_best(self, photos: Photos, count: int, **wishes: Unpack[Wishes]) -> list[list[Caption]]:
         """Up to `count` different captions of each photo, the best first. At most the beam size."""
-        return list(self.stream(photos, count))
+        return list(self.stream(photos, count, **wishes))
+
+    def diverse(self, photos: Photos, count: int, **wishes: Unpack[Wishes]) -> list[list[Caption]]:
+        """Up to `count` captions of each photo, the best first, that differ in many words."""
+        return list(self.stream_diverse(photos, count, **wishes))
 
     def sample(
-        self, photos: Photos, count: int = 1, *, temperature: float = 1.0, seed: int = 0
+        self,
+        photos: Photos,
+        count: int = 1,
+        *,
+        temperature: float = 1.0,
+        seed: int = 0,
+        **wishes: Unpack[Wishes],
     ) -> list[list[Caption]]:
         """`count` captions of each photo, drawn at random by `seed` and the photo's file name."""
-        return list(self.stream_samples(photos, count, temperature=temperature, seed=seed))
+        return list(
+            self.stream_samples(photos, count, temperature=temperature, seed=seed, **wishes)
+        )
 
-    def stream(self, photos: Photos, count: int = 1) -> Iterator[list[Caption]]:
+    def stream(
+        self, photos: Photos, count: int = 1, **wishes: Unpack[Wishes]
+    ) -> Iterator[list[Caption]]:
         """As `n_best`, a photo at a time, in memory that does not grow with their number."""
-        return self._stream(photos, Searching(self.decoding, count))
+        return self._stream(photos, self._searching(count, wishes))
+
+    def stream_diverse(
+        self, photos: Photos, count: int, **wishes: Unpack[Wishes]
+    ) -> Iterator[list[Caption]]:
+        """As `diverse`, a photo at a time."""
+        search, size = self._searching(1, wishes), len(self._vocabulary)
+        return self._stream(photos, Diversifying(search, count, size))
 
     def stream_samples(
-        self, photos: Photos, count: int = 1, *, temperature: float = 1.0, seed: int = 0
+        self,
+        photos: Photos,
+        count: int = 1,
+        *,
+        temperature: float = 1.0,
+        seed: int = 0,
+        **wishes: Unpack[Wishes],
     ) -> Iterator[list[Caption]]:
         """As `sample`, a photo at a time."""
-        return self._stream(photos, Drawing(self.decoding, count, temperature, seed))
+        steering = self._steering(wishes)
+        return self._stream(photos, Drawing(self.decoding, count, temperature, seed, steering))
 
-    def caption_features(self, features: FeatureSet) -> list[Caption]:
+    def caption_features(self, features: FeatureSet, **wishes: Unpack[Wishes]) -> list[Caption]:
         """One result for each example of an extracted data set, in order."""
         self._require(features)
-        search, captions = Searching(self.decoding), []
+        search, captions = self._searching(1, wishes), []
         with progress_bar("Captioning", len(features), "photo") as bar:
             for examples in self._batches(features.data, search):
                 names = [example.name for example in examples]
@@ -170,6 +205,13 @@ class Captioner:
         if self.float32 and any(store.is_int8(features.keys[x.path]) for x in features.data):
             raise CosaError("These features were made in int8. Give `extract` float32=True too.")
 
+    def _steering(self, wishes: Wishes) -> Steering:
+        return Steering.of(self._vocabulary, self.decoding.max_length, **wishes)
+
+    def _searching(self, count: int, wishes: Wishes) -> Searching:
+        steering = self._steering(wishes)
+        return Searching(steering.widened(self.decoding), count, steering)
+
     def _batches(self, items: Iterable[Item], method: Method) -> Iterator[list[Item]]:
         rest, size = iter(items), max(1, self._engine.runtime.rows // method.rows)
         while batch := list(islice(rest, size)):
@@ -191,15 +233,24 @@ class Captioner:
     def _run(
         self, method: Method, names: list[str], features: np.ndarray, mask: np.ndarray
     ) -> Iterator[list[Caption]]:
-        return self._captions(names, method(self._engine.runtime, names, features, mask))
+        found = method(self._engine.runtime, names, features, mask)
+        return self._captions(names, found, method.steering)
 
-    def _captions(self, names: list[str], found: Arrays) -> Iterator[list[Caption]]:
-        parts = (found[part] for part in ("words", "log_prob", "finished"))
+    def _captions(
+        self, names: list[str], found: Arrays, steering: Steering = UNSTEERED
+    ) -> Iterator[list[Caption]]:
+        parts = (found[part] for part in ("words", "log_prob", "finished", "word_log_probs"))
         each = (x.reshape(len(names), -1, *x.shape[1:]).tolist() for x in parts)
         for name, *rows in zip(names, *each, strict=True):
             captions = [
-                Caption(name, self._vocabulary.decode(words), log_prob, finished)
-                for words, log_prob, finished in zip(*rows, strict=True)
+                Caption(
+                    name,
+                    self._vocabulary.decode(words),
+                    log_prob,
+                    finished,
+                    confidence=steering.confidence(words, terms),
+                )
+                for words, log_prob, finished, terms in zip(*rows, strict=True)
                 if log_prob > LEAST_LOG_PROB
             ]
             if not captions:

@@ -20,7 +20,9 @@ def names_of(photos: Photos) -> Iterator[str]:
 class Caption:
     """A photo's `caption` with its `log_prob`, or the `error` that prevented one.
 
-    `finished` is False if the caption was cut off at the maximum length.
+    `finished` is False if the caption was cut off at the maximum length. `confidence`, from 0 to
+    1, is the geometric mean of the probabilities of its words and its end, but for words that
+    the caller asked for.
     """
 
     image: str
@@ -28,6 +30,7 @@ class Caption:
     log_prob: float = float("-inf")
     finished: bool = False
     error: str | None = None
+    confidence: float = 0.0
 
 
 @dataclass(frozen=True, eq=False)

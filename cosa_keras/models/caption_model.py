@@ -39,7 +39,7 @@ class CaptionModel(ReplicatedModel, Decoder):
     the images. `words` [captions, length] holds ids padded with 0, and `image` [captions] says
     which image each caption is of. Called on such a batch, the model gives `log_probs`
     [captions, length] and each term of the loss [captions]. Without `words` it searches, and
-    gives `words`, `log_prob` and `finished` for each image.
+    gives `words`, `log_prob`, `finished` and `word_log_probs` for each image.
 
     Args:
         cell: The decoding step. Its dtype policy is the model's.

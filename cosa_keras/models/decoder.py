@@ -5,6 +5,7 @@ from keras import ops
 from cosa_keras.cells.cell import Tensors
 from cosa_keras.decoding.following import follow
 from cosa_keras.decoding.options import Decoding
+from cosa_keras.decoding.rules import NO_RULES, Rules
 from cosa_keras.decoding.sampling import sample
 from cosa_keras.decoding.search import Found, Settings, Stepper, search
 from cosa_keras.encoders.identity import EncoderIdentity
@@ -38,17 +39,24 @@ class Decoder:
         mask: Tensor,
         decoding: Decoding | Settings | None = None,
         count: int | Tensor = 1,
+        rules: Rules = NO_RULES,
+        costs: Tensor | None = None,
     ) -> Found:
         """Each image's best caption as ids, or its `count` best in as many rows."""
         decoding = decoding or self.decoding
         features, mask = ops.convert_to_tensor(features), ops.convert_to_tensor(mask)
-        stepper = self.stepper(features, mask, decoding.beam)
-        return search(stepper, ops.shape(features)[0], decoding, count)
+        stepper = self.stepper(features, mask, rules.bank_count * decoding.beam)
+        return search(stepper, ops.shape(features)[0], decoding, count, rules, costs)
 
     def sample(
-        self, features: Tensor, mask: Tensor, draws: Tensor, temperature: float | Tensor
+        self,
+        features: Tensor,
+        mask: Tensor,
+        draws: Tensor,
+        temperature: float | Tensor,
+        rules: Rules = NO_RULES,
     ) -> Found:
         """A caption for each row of uniform `draws` [images, count, max_length]."""
         _, count, length = ops.shape(draws)
         stepper = self.stepper(features, mask, count)
-        return sample(stepper, ops.reshape(draws, (-1, length)), temperature)
+        return sample(stepper, ops.reshape(draws, (-1, length)), temperature, rules)

@@ -28,7 +28,7 @@ def write_litert(captioner: Captioner, model: CaptionModel | Ensemble, folder: P
             "Export it as a SavedModel, which takes features."
         )
     try:
-        search = converted_model(model)
+        search = converted_model(model, steerable=False)
         encoder, precision = _encoder(captioner)
     except UnconvertibleError as error:
         raise CosaError(f"This model has no LiteRT export: {error}. Export a SavedModel.") from None

@@ -29,7 +29,7 @@ def trace_signatures(model: Decoder, encoder: Encoder, decoding: Decoding) -> Si
     # The search and the encoder are traced and stored once, and each signature calls them.
     @_traced(*regions)
     def search(features: tf.Tensor, mask: tf.Tensor) -> tuple[Outputs, tf.Tensor, tf.Tensor]:
-        ids, log_prob, finished = model.search(features, mask, decoding)
+        ids, log_prob, finished, _ = model.search(features, mask, decoding)
         words = tf.gather(spellings, ids)
         tight = tf.gather(list(map(is_unspaced, spellings)), ids)
         spaces = tf.where(tight & tf.pad(tight, ((0, 0), (1, 0)))[:, :-1], "", " ")

@@ -41,6 +41,13 @@ class Tokenizer:
         for start in range(0, len(captions), _CAPTIONS_AT_ONCE):
             yield from self._split(captions[start : start + _CAPTIONS_AT_ONCE])
 
+    def words(self, caption: str) -> list[str]:
+        """One caption's words, without loading TensorFlow."""
+        text = unicodedata.normalize("NFC", caption).replace("\u2019", "'")
+        if self.lowercase:
+            text = lowered(text) if self.plain_i else text.lower()
+        return [match[0] for match in _compiled(self.pattern).finditer(text)]
+
     def _split(self, captions: Sequence[str]) -> list[list[str]]:
         # Imported here, so that a model and its vocabulary load without TensorFlow.
         import tensorflow as tf
@@ -59,12 +66,11 @@ class Tokenizer:
 
 def default_words(caption: str) -> list[str]:
     """The words that `Tokenizer()` finds, without loading TensorFlow."""
-    text = unicodedata.normalize("NFC", caption).replace("\u2019", "'")
-    return list(_default_pattern().findall(lowered(text)))
+    return Tokenizer().words(caption)
 
 
 @cache
-def _default_pattern() -> Any:
+def _compiled(pattern: str) -> Any:
     import regex  # Here, since a model on JAX needs Keras alone.
 
-    return regex.compile(_WORD)
+    return regex.compile(pattern)

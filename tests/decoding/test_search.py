@@ -34,7 +34,7 @@ def stepper_of(table, rows):
 
 def chain(table, beam, length=4, **more):
     found = search(stepper_of(table, beam), 1, Decoding(beam, length, **more))
-    words, log_prob, finished = (array(x)[0] for x in found)
+    words, log_prob, finished, _ = (array(x)[0] for x in found)
     return words.tolist(), pytest.approx(np.exp(log_prob), rel=1e-5), finished
 
 

@@ -7,11 +7,13 @@ import signal
 import subprocess
 import sys
 import time
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from cosa_keras import Captioner, Decoding, Ensemble, load_model
+from cosa_keras.decoding.steering import Steering
 from cosa_keras.inference.conversion import converted_model
 from cosa_keras.inference.graphs import TensorFlowRuntime
 from cosa_keras.inference.runtime import LightRuntime
@@ -61,7 +63,10 @@ def test_every_option_and_explain_run_on_one_preparation(run, photos, programs, 
     assert sorted(x.name.split("-")[0] for x in programs.glob("[!.]*")) == ["encoder", "model"]
 
     captioner = Captioner(Snapshot.of([run]))
-    captioner.caption(photos[0])
+    (steered,) = captioner.caption(photos[0], prefix="blue", include="red")
+    assert steered.caption.startswith("blue ")
+    assert "red" in steered.caption.split()
+    assert len(list(programs.glob("model-*"))) == 1
     shutil.rmtree(programs)
     assert [x.caption for x in captioner.caption(photos)] == [x["caption"] for x in expected[:6]]
     changed = Captioner(scramble(captioner.model)).caption(photos)
@@ -103,6 +108,11 @@ def test_each_model_searches_samples_and_attends_as_on_tensorflow(names):
     members = [tiny(name) for name in names.split("+")]
     model = Ensemble(members) if members[1:] else members[0]
     light, exact = LightRuntime(Program(converted_model(model))), TensorFlowRuntime(model)
+    wishes = {"prefix": "a", "exclude": "a a", "min_length": 4}
+
+    def rules(**wishes):
+        return Steering.of(model.vocabulary, 5, **wishes).rules
+
     for regions, decoding, count in (
         ((5, 2, 4), Decoding(3, 6, 0.7), 2),
         ((1,), Decoding(1, 9), 1),
@@ -111,8 +121,12 @@ def test_each_model_searches_samples_and_attends_as_on_tensorflow(names):
         batch = make_batch(regions, lengths=[1 + n for n in regions])
         inputs = batch["features"].astype("float16"), batch["mask"]
         draws = np.random.default_rng(0).random((len(regions), count, 5), "float32")
+        costs = np.random.default_rng(1).random((len(regions), len(model.vocabulary)))
+        long = replace(decoding, max_length=7)
         for method, *more in (
             ("search", decoding, count),
+            ("search", long, count, rules(include=["on grass", "dog"], **wishes), costs),
+            ("sample", draws, 0.8, rules(**wishes)),
             ("sample", draws, 0.8),
             ("observe", batch["words"]),
         ):

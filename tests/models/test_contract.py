@@ -1,5 +1,7 @@
 """What holds for every model."""
 
+from functools import partial
+
 import keras
 import numpy as np
 import pytest
@@ -17,6 +19,7 @@ from cosa_keras import (
 )
 from cosa_keras.cells import Cell, Mixture, Readout
 from cosa_keras.cells.catalogue import bundled_cells
+from cosa_keras.decoding.steering import Steering
 from cosa_keras.training.recipes.loading import cell_keys, load_recipe
 
 from helpers import array, compiled, fit, gradients_of, loss_of, make_batch, step_through, tensors
@@ -178,6 +181,16 @@ def test_a_search_under_xla_equals_the_plain_one(model):
     expected = model.search(*inputs)
     np.testing.assert_array_equal(found.words, expected.words)
     np.testing.assert_allclose(found.log_prob, expected.log_prob, atol=1e-4)
+
+
+@pytest.mark.full
+def test_a_steered_search_under_xla_equals_the_plain_one():
+    model, batch = tiny("cosa"), make_batch()
+    rules = Steering.of(model.vocabulary, 6, prefix="a", include="on grass", exclude="dog").rules
+    inputs = tensors([batch["features"], batch["mask"]])
+    search = partial(model.search, rules=rules)
+    found = tf.function(lambda *x: search(*x), jit_compile=True, autograph=False)(*inputs)
+    np.testing.assert_array_equal(found.words, search(*inputs).words)
 
 
 def test_it_reloads_and_exports_with_the_same_captions(name, scenes, tmp_path):
