@@ -51,7 +51,7 @@ class Searching:
 
     @property
     def rows(self) -> int:
-        return self.steering.rules.bank_count * self.decoding.beam
+        return int(self.steering.rules.bank_count) * self.decoding.beam
 
     def __call__(
         self, runtime: Runtime, names: Sequence[str], features: np.ndarray, mask: np.ndarray
