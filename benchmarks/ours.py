@@ -119,7 +119,7 @@ def step_seconds(model: CaptionModel, batches: Iterable[Any], steps: int) -> lis
 
 
 def _search(model: CaptionModel, batch: Batch, beam: int) -> Callable[[], np.ndarray]:
-    model.decoding = Decoding(beam, workload.SEARCH_STEPS)
+    model.decoding = Decoding(beam, workload.SEARCH_STEPS, repeat_penalty=0)  # As the baseline.
     inputs = {name: batch[name] for name in ("features", "mask")}
     if ON_JAX:
         model.make_predict_function(force=True)

@@ -10,6 +10,7 @@ import click
 
 from cosa_keras.cli import options
 from cosa_keras.cli.models import load_captioner
+from cosa_keras.cli.steering import STEERING, steered, steering
 from cosa_keras.errors import CosaError
 from cosa_keras.outputs import Output
 from cosa_keras.photos.files import listed_paths, photos_at
@@ -34,11 +35,12 @@ if TYPE_CHECKING:
 @options.output("--out", "Write the captions to a .csv, a .jsonl or COCO's .json.")
 @click.option("--sentence", is_flag=True, help="Add the capital and the full stop.")
 @options.models
-@click.option("--server", metavar="URL", help="Ask a TF Serving that holds an export instead.")
+@click.option("--server", metavar="URL", help="Ask `cosa serve`, or a TF Serving, instead.")
 @click.option("--batch-size", type=click.IntRange(1), help="Photos a request to it; 8 by default.")
 @click.option("--timeout", type=float, help="Seconds to wait for it; 150 by default.")
 @click.option("--retries", type=click.IntRange(0), help="If it is busy or down; 2 by default.")
 @options.decoding
+@steering
 @click.option("--n-best", type=click.IntRange(1), help="Print each photo's N best captions.")
 @click.option("--samples", type=click.IntRange(1), help="Draw N captions of each photo at random.")
 @click.option("--temperature", type=float, help="For drawing; 1 by default, and lower is safer.")
@@ -126,18 +128,18 @@ def _by_model(
     **decoding: Any,
 ) -> "Method":
     drawing = _given({"count": samples, "temperature": temperature, "seed": seed})
-    if drawing and (n_best or decoding["beam"] or decoding["length_penalty"]):
+    flags = options.taken(decoding, STEERING)
+    ranking = (decoding[name] for name in ("beam", "length_penalty", "repeat_penalty"))
+    if drawing and (n_best or any(ranking)):
         raise CosaError(
             "--samples, --temperature and --seed draw captions, while --n-best, --beam and "
-            "--length-penalty search for them. Choose one way."
+            "the penalties search for them. Choose one way."
         )
     count = n_best or 1
 
     def stream(files: list[Path]) -> Iterator[list["Caption"]]:
         captioner = load_captioner(models, imports, encoder, None, float32, count, **decoding)
-        if drawing:
-            return captioner.stream_samples(files, **drawing)
-        return captioner.stream(files, count)
+        return steered(captioner, flags, n_best, drawing)(files)
 
     return stream
 
@@ -149,7 +151,7 @@ def _by_server(url: str, asking: dict[str, Any], others: dict[str, Any]) -> "Met
         flags = {x.name: x.opts[0] for x in caption.params}
         raise CosaError(
             f"--server can't go with {', '.join(flags[name] for name in others)}: "
-            "the model and its search are fixed by `cosa export`."
+            "the model and its search are fixed by `cosa serve` or `cosa export`."
         )
     client = CaptionClient(url, **asking)
     return lambda files: ([result] for result in client.stream(files))

@@ -1,6 +1,5 @@
 """From what a runtime observes along a sentence to its `Explanation`."""
 
-import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -13,7 +12,6 @@ from cosa_keras.decoding.options import MAX_LENGTH
 from cosa_keras.errors import CosaError
 from cosa_keras.inference.results import Explanation
 from cosa_keras.litert.program import Arrays
-from cosa_keras.text.scripts import lowered
 from cosa_keras.text.vocabulary import END, FIRST_WORD, UNKNOWN, Vocabulary, padded
 
 
@@ -47,7 +45,7 @@ class Explainer:
         if not isinstance(caption, str):
             raise CosaError(f"`caption` must be text. Received: caption={caption!r:.60}.")
         too_long = len(caption) > limits.CAPTION_CHARACTERS
-        if too_long or len(words := self._split(caption)) > MAX_LENGTH:
+        if too_long or len(words := tuple(self.vocabulary.tokenizer.words(caption))) > MAX_LENGTH:
             raise CosaError(
                 f"The caption to explain is over the limit of {MAX_LENGTH} words, "
                 f"or {limits.CAPTION_CHARACTERS:,} characters."
@@ -82,13 +80,3 @@ class Explainer:
         pairs = zip(ids.tolist(), chances.tolist(), strict=True)
         others = [(n, x) for n, x in pairs if n != chosen and (n >= FIRST_WORD or n == END)]
         return {self.vocabulary.decode([n]): chance for n, chance in others[:RUNNERS_UP]}
-
-    def _split(self, caption: str) -> tuple[str, ...]:
-        """As the tokenizer does, which would load TensorFlow."""
-        import regex
-
-        tokenizer = self.vocabulary.tokenizer
-        text = unicodedata.normalize("NFC", caption).replace("\u2019", "'")
-        if tokenizer.lowercase:
-            text = lowered(text) if tokenizer.plain_i else text.lower()
-        return tuple(match[0] for match in regex.finditer(tokenizer.pattern, text))

@@ -11,7 +11,9 @@ from cosa_keras.photos.reading import InMemory
 class Caption:
     """A photo's `caption` with its `log_prob`, or the `error` that prevented one.
 
-    `finished` is False if the caption was cut off at the maximum length.
+    `finished` is False if the caption was cut off at the maximum length. `confidence`, from 0 to
+    1, is the geometric mean of the probabilities of its words and its end, but for words that
+    the caller asked for.
     """
 
     image: str

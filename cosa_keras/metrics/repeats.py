@@ -4,15 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from cosa_keras.metrics.ngrams import Tokens
-from cosa_keras.text.endings import BAD_ENDINGS
-
-_PRONOUNS = (
-    "he her hers him his i it its me my our she their them they we what which who whose you your"
-)
-_POINTERS = "another each next no not other out so some there these this those very"
-_AUXILIARIES = "am are be been being can did do does had has have is was were will 's 're n't"
-# English words that hold a sentence together, and that any writer uses twice.
-SMALL_WORDS = BAD_ENDINGS.union(f"{_PRONOUNS} {_POINTERS} {_AUXILIARIES}".split())
+from cosa_keras.text.small_words import SMALL_WORDS
 
 
 def repeated(caption: Tokens) -> list[str]:

@@ -41,7 +41,7 @@ class CaptionModel(ReplicatedModel, Decoder):
     the images. `words` [captions, length] holds ids padded with 0, and `image` [captions] says
     which image each caption is of. Called on such a batch, the model gives `log_probs`
     [captions, length] and each term of the loss [captions]. Without `words` it searches, and
-    gives `words`, `log_prob` and `finished` for each image.
+    gives `words`, `log_prob`, `finished` and `word_log_probs` for each image.
 
     Args:
         cell: The decoding step. Its dtype policy is the model's.
@@ -147,7 +147,7 @@ class CaptionModel(ReplicatedModel, Decoder):
                     "`label_smoothing`, `scheduled_sampling` and `teacher` are for cross-entropy. "
                     "Received one of them with `self_critical`."
                 )
-            greedy = partial(self.search, decoding=replace(self.decoding, beam=1))
+            greedy = partial(self.search, decoding=replace(self.decoding, beam=1, repeat_penalty=0))
             length = self.decoding.max_length
             policy = PolicyGradient(self.cell, self.vocabulary, self_critical, length, greedy)
         super().compile(optimizer=optimizer, **kwargs)
@@ -232,7 +232,7 @@ class CaptionModel(ReplicatedModel, Decoder):
                 readout, table.choose(ops.arange(ops.shape(ids)[0], dtype="int32"), ids)
             )
 
-        return Stepper(state, predict, advance, observe)
+        return Stepper(state, predict, advance, observe, self.vocabulary.small_ids)
 
     def log_probs(self, batch: Tensors) -> Tensor:
         drop = keras.backend.backend() == "tensorflow"
@@ -282,7 +282,7 @@ class CaptionModel(ReplicatedModel, Decoder):
             cell,
             Vocabulary.from_config(config["vocabulary"]),
             EncoderIdentity(**config["encoder"]),
-            Decoding(**config["decoding"]),
+            Decoding.from_config(config["decoding"]),
             config["seed"],
             Provenance.of(config),
             name=config["name"],

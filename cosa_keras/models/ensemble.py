@@ -78,4 +78,4 @@ class Ensemble(Decoder):
             shared = [name for name in each[0] if all(name in seen for seen in each)]
             return {name: sum(seen[name] for seen in each) / len(each) for name in shared}
 
-        return Stepper(tuple(part.state for part in parts), predict, advance, observe)
+        return Stepper(tuple(x.state for x in parts), predict, advance, observe, parts[0].free)

@@ -19,7 +19,7 @@ from cosa_keras.objectives.replicas import sum_over_replicas
 from cosa_keras.objectives.reward import Reward
 from cosa_keras.objectives.reward_table import NO_WORD, RewardTable
 from cosa_keras.objectives.unroll import roll_out
-from cosa_keras.text.endings import BAD_ENDINGS
+from cosa_keras.text.small_words import BAD_ENDINGS
 from cosa_keras.text.vocabulary import END, PAD, Vocabulary
 
 _LOGGED = ("reward", "baseline", "length", "bad_endings")

@@ -5,12 +5,12 @@ from pathlib import Path
 from cosa_keras.errors import CosaError
 from cosa_keras.files import PathLike
 from cosa_keras.inference.results import Explanation
-from cosa_keras.metrics.repeats import SMALL_WORDS
 from cosa_keras.outputs import Output
 from cosa_keras.reports.maps import draw_maps
 from cosa_keras.reports.odds import odds_of
 from cosa_keras.reports.pages import write_page
 from cosa_keras.reports.sheet import draw_sheet, warn_of_missing_letters
+from cosa_keras.text.small_words import SMALL_WORDS
 
 TILE_SIDE = 224
 _PAGE_SIDE = 560

@@ -1,6 +1,7 @@
 """Captions from TF Serving's REST API, which `cosa serve` speaks too. It needs no TensorFlow."""
 
 import base64
+import math
 import re
 from collections.abc import Iterator
 from typing import Any, Self
@@ -18,6 +19,7 @@ from cosa_keras.photos.colour_profiles import has_tables
 from cosa_keras.photos.kinds import Photos, sources_of
 from cosa_keras.photos.metadata import JPEG_MAGIC, PNG_MAGIC
 from cosa_keras.photos.reading import PhotoError, Source
+from cosa_keras.text.tokenizer import default_words
 
 _DEFAULT_MODEL = "captioner"
 _BYTES_A_REQUEST = 32 * 2**20
@@ -165,7 +167,9 @@ def _as_plain_png(data: bytes, name: object) -> bytes:
 def _caption(name: str, row: dict[str, Any]) -> Caption | None:
     if not row["ok"]:
         return None
-    return Caption(name, row["caption"], float(row["log_prob"]), row["finished"])
+    log_prob, tokens = float(row["log_prob"]), len(default_words(row["caption"])) + row["finished"]
+    confidence = math.exp(log_prob / max(1, tokens))
+    return Caption(name, row["caption"], log_prob, row["finished"], confidence=confidence)
 
 
 def _first_cause(error: BaseException) -> str:

@@ -4,6 +4,7 @@ import logging
 from collections import Counter
 from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import asdict
+from functools import cached_property
 from itertools import groupby
 from typing import Any
 
@@ -11,6 +12,7 @@ import numpy as np
 
 from cosa_keras.errors import CosaError
 from cosa_keras.text.scripts import TWICE_DOTTED_I, is_unspaced
+from cosa_keras.text.small_words import small_among
 from cosa_keras.text.tokenizer import Tokenizer
 
 PAD, START, END, UNKNOWN = range(4)
@@ -57,6 +59,11 @@ class Vocabulary:
     def ids(self) -> Mapping[str, int]:
         """Each word's id."""
         return self._ids
+
+    @cached_property
+    def small_ids(self) -> tuple[int, ...]:
+        """Of the words, such as articles, that any sentence may say twice."""
+        return tuple(self._ids[word] for word in small_among(self.words))
 
     def encode(self, captions: Sequence[str]) -> list[list[int]]:
         """Each caption's ids, with the end token."""

@@ -209,7 +209,10 @@ def test_mistakes_get_one_message(cosa_serve, photos, run):
         (["--server", "ftp://127.0.0.1"], "is not a server's URL"),
         (["--server", "127.0..1:8501"], "is not a server's URL"),
         (["--server", "127.0.0.1:port"], "is not a server's URL"),
-        (["--server", cosa_serve, "--beam", 2, "--model", run], "fixed by `cosa export`"),
+        (
+            ["--server", cosa_serve, "--beam", 2, "--model", run],
+            "fixed by `cosa serve` or `cosa export`",
+        ),
         (["--server", cosa_serve, "--timeout", "nan"], "must be above 0"),
         (["--model", run, "--retries", 1], "are for --server"),
     ]:

@@ -57,3 +57,11 @@ def test_a_stored_vocabulary_keeps_the_spelling_that_it_learnt():
     for word in ("i\u0307ki", "iki"):
         stored = {"words": [word], "tokenizer": {"pattern": r"\S+", "lowercase": True}}
         assert Vocabulary.from_config(stored).encode(["İki"]) == [[4, 2]]
+
+
+def test_small_words_are_articles_and_the_like_or_in_another_language_the_commonest():
+    rare = [f"w{n}" for n in range(20)]
+    english = Vocabulary(["a", "dog", "in", "the", "man", "on", "is", *rare, "beneath"])
+    assert english.decode(english.small_ids) == "a in the on is beneath"
+    spanish = Vocabulary(["un", "a", "en", "no", *rare])
+    assert spanish.decode(spanish.small_ids).split() == ["un", "a", "en", "no", *rare[:11]]
