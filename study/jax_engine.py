@@ -27,6 +27,10 @@ from study.pack import Pack
 from study.records import WRITER
 
 _SEARCHED_AT_ONCE = 500
+_OF_TRAIN_ALONE = (
+    *("feature_scale", "feature_noise", "frequency_bias"),
+    *("epoch_steps", "least_validation", "terms"),
+)
 
 log = logging.getLogger(__name__)
 
@@ -86,7 +90,7 @@ class OnJax:
             raise CosaError(f"The pack is of {encoder}. Give `pack` and `run` the same --set.")
         if bool(recipe.epochs) == bool(recipe.self_critical.epochs):
             raise CosaError("On JAX a row has exactly one stage.")
-        for key in ("feature_scale", "feature_noise", "frequency_bias", "epoch_steps"):
+        for key in _OF_TRAIN_ALONE:
             if getattr(recipe, key) != getattr(Recipe(), key):
                 raise CosaError(f"On JAX a row has no `{key}`.")
 

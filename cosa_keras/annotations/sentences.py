@@ -1,27 +1,32 @@
 """Captions that have no photos."""
 
-import csv
 import logging
+import posixpath
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from cosa_keras.annotations.dataset import Dataset
 from cosa_keras.annotations.problems import summarised
-from cosa_keras.annotations.readers import marks, read_records
-from cosa_keras.annotations.readers.headings import is_header, names_captions
-from cosa_keras.annotations.record import Reading, without_number
+from cosa_keras.annotations.readers import headings, marks, read_records
+from cosa_keras.annotations.readers.grid import read_grid
+from cosa_keras.annotations.readers.rows import Row
+from cosa_keras.annotations.readers.table import rows_of
+from cosa_keras.annotations.record import Reading, Record, without_number
 from cosa_keras.errors import CosaError
 from cosa_keras.files import PathLike, cache_root, read_text
-from cosa_keras.photos.files import is_photo_name
+from cosa_keras.photos.files import bare_name, is_photo_name
+from cosa_keras.text.tokenizer import default_words
 
 Group = tuple[str, ...]  # The captions of one photo that we don't have.
 
 _PLAIN, _TABLES = ("", ".txt", ".text"), (".csv", ".tsv")
 _LINES_TO_TELL = 50
+_MARK = re.compile(r"[\t,;|]")
+# An id has a digit. Before a space it must be longer than a count or a year.
+_KEYED = re.compile(r"(?=[\w./-]*\d)(?:[\w./-]+(?:[\t;|#]|,(?!\d))|[\w./-]{5,}:? )")
+_NUMBERED = re.compile(r"\d+[.)]\s+")
 
 log = logging.getLogger(__name__)
 
@@ -30,10 +35,12 @@ def read_sentences(
     files: Iterable[PathLike], data: Dataset, cache: PathLike | None = None, **options: Any
 ) -> list[Group]:
     """Sorted, without what a file or the `data` holds out. `options` are those of `Reading`."""
-    groups: list[Group] = []
+    groups: list[Record] = []
     for file in map(Path, files):
         reading = Reading(**options, unpack_to=cache_root(cache) / "photos")
-        if not (found := [tuple(sorted(x)) for x in _read(file, reading) if x]):
+        if not (
+            found := [x for x in _read(file, reading) if x.captions and x.split in (None, "train")]
+        ):
             raise CosaError(f"{file} has no sentences to train on.")
         for taken in reading.columns:
             log.info("%s", taken)
@@ -51,58 +58,76 @@ def read_sentences(
     return kept
 
 
-def _read(file: Path, reading: Reading) -> Iterable[list[str]]:
-    if (lines := _sentence_lines(file, reading)) is not None:
-        bare = marks.unwrapped([line for _, line in lines])
-        return [reading.captions([bare.get(x, x)], f"{file}, line {n}") for n, x in lines]
+def _read(file: Path, reading: Reading) -> list[Record]:
+    if not file.is_dir() and file.suffix.lower() in _PLAIN + _TABLES:
+        lines = [f"{line}\n" for line in read_text(file, reading.encoding).split("\n")]
+        if (found := _nameless(file, lines, reading)) is not None:
+            bare = marks.unwrapped([x for record in found for x in record.captions])
+            return [r._replace(captions=[bare.get(x, x) for x in r.captions]) for r in found]
     try:
-        records, _ = read_records(file, reading)
+        return read_records(file, reading)[0]
     except CosaError as error:
         hint = " For --text, a .txt file with a sentence a line will do too."
         raise CosaError(f"{error}{hint * file.exists()}") from None
-    return [record.captions for record in records if record.split in (None, "train")]
 
 
-def _sentence_lines(file: Path, reading: Reading) -> list[tuple[int, str]] | None:
-    """Its sentences by line number, unless the file also says which photos they are of."""
-    suffix = file.suffix.lower()
-    if file.is_dir() or suffix not in _PLAIN + _TABLES or reading.delimiter:
-        return None
-    every = enumerate(read_text(file, reading.encoding).split("\n"), 1)
-    lines = [(number, line.strip()) for number, line in every if line.strip(" \t,;")]
-    early = [re.split(r"[\t,;|]", line) for _, line in islice(lines, _LINES_TO_TELL)]
-    if not lines:
+def _nameless(file: Path, lines: list[str], reading: Reading) -> list[Record] | None:
+    """The file's sentences, unless it also says which photos they are of."""
+    filled = [(n, line) for n, line in enumerate(lines, 1) if line.strip(" \t,;\n")]
+    if not filled:
         return []
-    if suffix in _TABLES:
-        names = [name for name in early[0] if name.strip()]
-        return _column(file, lines[1:]) if len(names) == 1 and _heads(names[0]) else None
-    if is_header(early[0], reading) or 2 * sum(map(_begins_with_a_name, early)) > len(early):
+    first, is_table = filled[0][1], file.suffix.lower() in _TABLES or bool(reading.delimiter)
+    names = [cell.strip(' "\n') for cell in _MARK.split(first)]
+    if headings.is_header(names, reading):
         return None
-    return lines[1:] if _heads(lines[0][1]) else lines
+    if any(_heads_captions(name, reading) for name in names):
+        if is_table or names[1:]:
+            return _table(file, lines, reading.delimiter or _MARK.findall(f"{first},")[0], reading)
+        filled = filled[1:]
+    early = [line.strip() for _, line in filled[:_LINES_TO_TELL]]
+    if is_table or 2 * sum(map(_begins_with_a_name, early)) > len(early):
+        return None
+    if all(map(_NUMBERED.match, early)):
+        filled = [(n, _NUMBERED.sub("", line, count=1)) for n, line in filled]
+    return [Record("", "", reading.captions([x], f"{file}, line {n}")) for n, x in filled]
 
 
-def _heads(line: str) -> bool:
-    return " " not in line.strip() and names_captions(line)
+def _heads_captions(name: str, reading: Reading) -> bool:
+    return name in reading.caption_columns or (
+        name.count(" ") < 2 and headings.names_captions(name)
+    )
 
 
-def _begins_with_a_name(cells: list[str]) -> bool:
+def _begins_with_a_name(line: str) -> bool:
     """As a row of a caption file does, whether a mark or a space ends the name."""
-    return any(is_photo_name(without_number(x)) for x in [*cells, *cells[0].split()[:1]])
+    cells = [*_MARK.split(line), *line.split()[:1]]
+    return bool(_KEYED.match(line)) or any(is_photo_name(without_number(x)) for x in cells)
 
 
-def _column(file: Path, lines: list[tuple[int, str]]) -> list[tuple[int, str]]:
-    """A table of one column. A comma outside quotes is the sentence's own."""
-    rows = csv.reader((line.rstrip(",;") + "\n" for _, line in lines), delimiter="\t", strict=True)
-    try:
-        return [(lines[rows.line_num - 1][0], " ".join(row)) for row in rows]
-    except csv.Error as error:
-        where = f"{file}, line {lines[rows.line_num - 1][0]}"
-        raise CosaError(f"{where}: its quotes are not CSV's ({error}). Save it as .txt.") from None
+def _table(file: Path, lines: list[str], delimiter: str, reading: Reading) -> list[Record]:
+    """With no column of photos, each row stands for one."""
+    rows = []
+    for number, (where, cells, line) in enumerate(rows_of(file, lines, delimiter, reading)):
+        name = f"{number}.jpg" if number else "image"
+        rows.append(Row(where, [name, *cells], f"{name}{delimiter}{line}"))
+    records = read_grid(file, rows, reading, delimiter)
+    while reading.columns:
+        log.info(
+            "%s: took captions from %s.", file, ", ".join(map(repr, reading.columns.pop().captions))
+        )
+    return [record._replace(name="") for record in records]
 
 
-def _not_held_out(groups: list[Group], data: Dataset) -> Iterator[Group]:
-    photos = defaultdict(list)
-    for example in data.split("val", "test"):
-        for caption in example.captions:
-            photos[caption].append(set(example.captions))
-    return (x for x in groups if not any(own.issuperset(x) for own in photos.get(x[0], ())))
+def _not_held_out(records: list[Record], data: Dataset) -> Iterator[Group]:
+    """A held-out photo is known by its name, or by the words of any of its captions."""
+    held_out = data.split("val", "test")
+    names = {_stem(example.name) for example in held_out} - {""}
+    said = {tuple(default_words(caption)) for caption in held_out.captions}
+    for record in records:
+        words = (tuple(default_words(caption)) for caption in record.captions)
+        if _stem(record.name) not in names and (not said or said.isdisjoint(words)):
+            yield tuple(sorted(record.captions))
+
+
+def _stem(name: str) -> str:
+    return posixpath.basename(bare_name(name))

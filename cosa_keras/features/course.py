@@ -59,7 +59,8 @@ class Course:
 
     @property
     def steps(self) -> int:
-        a_pass = self._text_count / (1 - self._photo_share) if self.texts else len(self.photos)
+        photos, texts = self._weights
+        a_pass = texts / (1 - self._photo_share) if texts else photos
         steps = max(math.ceil(a_pass / self.batch_size), self.least_steps)
         return min(steps, self.most_steps or steps)
 
@@ -122,8 +123,13 @@ class Course:
         return len(self.examples) - len(self.photos)
 
     @property
+    def _weights(self) -> list[int]:
+        """The numbers of photos and of texts. Fewer than a batch still take a whole step."""
+        return [n and max(n, self.batch_size) for n in (len(self.photos), self._text_count)]
+
+    @property
     def _photo_share(self) -> float:
-        photos, texts = len(self.photos), self._text_count
+        photos, texts = self._weights
         most = _MOST_REPEATS * photos / (_MOST_REPEATS * photos + texts)
         return max(photos / (photos + texts), min(self.mixing.photo_share, most))
 

@@ -91,7 +91,8 @@ def train(
     given = name if encoder or name.startswith(IMPORTED) else None
     store = imported_store(_paths(features), given, cache, like=like, skip_bad=skip_bad)
     match = encoder.match if isinstance(encoder, ImportedEncoder) else match
-    inspection = screen(loaded, store, match, cache, skip_bad, needs_photos=not sentences)
+    needs_photos = not sentences or bool(loaded.data.split("train").captions)
+    inspection = screen(loaded, store, match, cache, skip_bad, needs_photos)
     inspection.report()
     if isinstance(encoder, Encoder):
         source = encoder.with_default_grid(plan.recipe.grid)

@@ -31,6 +31,12 @@ def read(folder, name, content, data=(), **options):
         ("a.txt", f"id\tcaption\n7\t{DOG}\n8\t{CAT}\n"),
         ("a.txt", f"a.jpg#0\t{DOG}\nb.jpg#0\t{CAT}\n"),
         ("a.txt", f"a.jpg {DOG}\nb.jpg {CAT}\n"),
+        ("a.txt", f"391895\t{DOG}\n522418\t{CAT}\n"),
+        ("a.txt", f"1000268201_693b08cb0e {DOG}\n1001773457_577c3a7d70 {CAT}\n"),
+        ("a.txt", f"1. {DOG}\n2. {CAT}\n"),
+        ("a.csv", f',caption\n0,"{DOG}"\n1,{CAT}\n'),
+        ("a.tsv", f"\tAlt text\n0\t{DOG}\n1\t{CAT}\n"),
+        ("a.txt", f"caption\tsplit\n{DOG}\ttrain\nA fox\ttest\n{CAT}\ttrain\n"),
         ("a.json", json.dumps({"a.jpg": DOG, "b.jpg": CAT})),
     ],
 )
@@ -45,6 +51,10 @@ def test_a_sentence_that_begins_with_a_number_keeps_it(tmp_path):
     ]
 
 
+def test_a_column_of_any_name_can_be_asked_for(tmp_path):
+    assert read(tmp_path, "a.csv", f"Satz\n{CAT}", caption_columns=["Satz"]) == [(CAT,)]
+
+
 def test_one_photos_captions_stay_together_and_held_out_rows_stay_out(tmp_path):
     rows = "image,caption,split\na.jpg,A hen,train\nb.jpg,A fox,test\na.jpg,A bird,train\n"
     assert read(tmp_path, "a.csv", rows) == [("A bird", "A hen")]
@@ -52,10 +62,12 @@ def test_one_photos_captions_stay_together_and_held_out_rows_stay_out(tmp_path):
 
 def test_the_captions_of_held_out_photos_are_not_trained_on(tmp_path):
     data = [
-        Example(n, "", Path(), captions, split)
+        Example(n, f"photos/p{n}.jpg", Path(), captions, split)
         for n, (captions, split) in enumerate([((DOG, "A pup"), "val"), ((CAT,), "train")])
     ]
-    assert read(tmp_path, "a.txt", f"{DOG}\n{CAT}", data) == [(CAT,)]
+    assert read(tmp_path, "a.txt", f"a dog runs fast .\n{CAT}", data) == [(CAT,)]
+    rows = "image,caption\nP0.JPG,A hound\nx.jpg,A pup\nx.jpg,A young dog\np1.jpg,A kitten\n"
+    assert read(tmp_path, "a.csv", rows, data) == [("A kitten",)]
     with pytest.raises(CosaError, match="only the captions of validation"):
         read(tmp_path, "a.txt", DOG, data)
 
@@ -66,7 +78,6 @@ def test_the_captions_of_held_out_photos_are_not_trained_on(tmp_path):
         ("a.txt", "\n \n", "no sentences"),
         ("a.txt", "Un caf\xe9".encode("cp1252"), "--encoding"),
         ("a.txt", "ok\n" + "a " * 6000, "line 2: the caption is over the limit"),
-        ("a.csv", 'caption\nA hen\n"A fox" runs\n', "line 3"),
         ("a.jsonl", '{"text": "A hen"}\n{"text": "A fox"}', "a sentence a line"),
     ],
 )

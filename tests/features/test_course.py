@@ -55,6 +55,11 @@ def test_a_photo_comes_one_to_eight_times_in_a_pass_over_the_texts(course, share
     assert {seen(course, course.steps)[n] for n in range(PHOTOS)} == {repeats}
 
 
+def test_photos_that_fill_no_batch_still_come_in_each_epoch(course):
+    course = replace(course, batch_size=80, mixing=Mixing(0, 0, 0))
+    assert seen(course, course.steps) == dict.fromkeys(range(PHOTOS + TEXTS), 1)
+
+
 def test_bounds_repeat_few_photos_and_carry_many_over_to_the_next_epoch(course):
     alone = replace(course, texts=None)
     assert (alone.steps, alone.is_one_pass) == (2, True)

@@ -9,13 +9,14 @@ from zoo import tiny
 
 
 @pytest.mark.full
-def test_the_loss_and_gradients_are_those_with_all_heads():
-    model = compiled(tiny("cosa", "cell.dropout=0"))
+@pytest.mark.parametrize("xla", [False, True])
+def test_the_loss_and_gradients_are_those_with_all_heads(xla):
+    model = compiled(tiny("cosa", "cell.dropout=0"), jit_compile=xla)
     batch = make_batch(regions=(2, 1))
     specs = {k: tf.TensorSpec([None, *x.shape[1:]], x.dtype) for k, x in batch.items()}
     specs |= {"features": tf.TensorSpec((None, None, 7)), "mask": tf.TensorSpec((None, None), bool)}
 
-    @tf.function(input_signature=[specs], autograph=False)
+    @tf.function(input_signature=[specs], autograph=False, jit_compile=xla)
     def trained(batch):
         with tf.GradientTape() as tape:
             loss = model.compute_loss(batch, y_pred=model(batch, training=True))

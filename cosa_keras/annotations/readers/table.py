@@ -27,7 +27,7 @@ def read_table(file: Path, lines: Sequence[str], reading: Reading) -> list[Recor
     filled = (line for line in lines if line.strip(f" \n{_DELIMITERS}"))
     early = [line[: limits.CAPTION_CHARACTERS] for line in islice(filled, ROWS_ABOVE_HEADER + 1)]
     if delimiter := reading.delimiter or _delimiter(early, reading):
-        return read_grid(file, list(_rows(file, lines, delimiter, reading)), reading, delimiter)
+        return read_grid(file, list(rows_of(file, lines, delimiter, reading)), reading, delimiter)
     if 2 * sum(len(_spaced_cells(line)) > 1 for line in early) < max(1, len(early)):
         raise CosaError(
             f"{file} has neither a header such as `image,caption`, nor lines that each hold a "
@@ -78,7 +78,7 @@ def _spaced_cells(line: str) -> list[str]:
     return list(match.groups()) if match else [line.strip()]
 
 
-def _rows(file: Path, lines: Sequence[str], delimiter: str, reading: Reading) -> Iterator[Row]:
+def rows_of(file: Path, lines: Sequence[str], delimiter: str, reading: Reading) -> Iterator[Row]:
     """Quotes that are not CSV's are part of a caption."""
     start, name = 0, str(file)
     while start < len(lines):

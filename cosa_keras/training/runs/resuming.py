@@ -102,6 +102,7 @@ class Begun:
             self.refuse([f"it began {'without' if given else 'with'} {flag}"])
 
     def check_data(self, features: FeatureSet, texts: FeatureSet | None) -> None:
+        self.check_flag("--text", texts is not None)
         old, by_order = self.record.data, self.record.format == 1
         new = inputs_of(features, texts, version_1.fingerprint if by_order else fingerprint)
         changes = [f"`{k}` was {old.get(k)} and is now {x}" for k, x in new.items() if old[k] != x]
