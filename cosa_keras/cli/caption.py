@@ -3,6 +3,7 @@
 import json
 import sys
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -19,6 +20,7 @@ from cosa_keras.terminal import columns
 if TYPE_CHECKING:
     from cosa_keras.inference.destinations.job import Job, Method
     from cosa_keras.inference.results import Caption
+    from cosa_keras.serving.client import CaptionClient
 
 
 @click.command()
@@ -73,10 +75,14 @@ def caption(
         raise CosaError("--batch-size, --timeout and --retries are for --server.")
     if sidecar is None and (overwrite or keep_suffix):
         raise CosaError("--overwrite and --keep-suffix are for --sidecar, and never for --out.")
-    flags = {"server": server, **more}
+    flags, sentence = dict(more), more.pop("sentence")
+    if server is None:
+        method = _by_model(**more)
+    else:
+        client = _client(server, asking, _given(more))
+        method = partial(_by_server, client)
+        flags["server"] = out and client.fingerprint()
     file = CaptionFile(out, settings_key(more["models"], flags)) if out else None
-    sentence = more.pop("sentence")
-    method = _by_model(**more) if server is None else _by_server(server, asking, _given(more))
     files = photos_at(path for name in photos for path in _paths(name))
     sidecars = Sidecars(f".{sidecar}", files, overwrite, keep_suffix) if sidecar else None
     show = _print_json if as_json else None if sidecar or out else _print_line
@@ -144,7 +150,11 @@ def _by_model(
     return stream
 
 
-def _by_server(url: str, asking: dict[str, Any], others: dict[str, Any]) -> "Method":
+def _by_server(client: "CaptionClient", files: list[Path]) -> Iterator[list["Caption"]]:
+    return ([result] for result in client.stream(files))
+
+
+def _client(url: str, asking: dict[str, Any], others: dict[str, Any]) -> "CaptionClient":
     from cosa_keras.serving.client import CaptionClient
 
     if others:
@@ -153,8 +163,7 @@ def _by_server(url: str, asking: dict[str, Any], others: dict[str, Any]) -> "Met
             f"--server can't go with {', '.join(flags[name] for name in others)}: "
             "the model and its search are fixed by `cosa serve` or `cosa export`."
         )
-    client = CaptionClient(url, **asking)
-    return lambda files: ([result] for result in client.stream(files))
+    return CaptionClient(url, **asking)
 
 
 def _given(values: dict[str, Any]) -> dict[str, Any]:

@@ -82,6 +82,11 @@ class CaptionClient:
                 for name, data in batch:
                     yield next(answers) if isinstance(data, bytes) else Caption(name, error=data)
 
+    def fingerprint(self) -> str:
+        """Tells the server's model from another, by its answer to one made-up picture."""
+        (answer,) = self.caption(Image.radial_gradient("L"))
+        return f"{answer.caption} {answer.log_prob:.2f}"
+
     def _batches(self, photos: Photos) -> Iterator[list[tuple[str, bytes | str]]]:
         """Each photo's name, with its bytes or what is wrong with it."""
         batch: list[tuple[str, bytes | str]] = []

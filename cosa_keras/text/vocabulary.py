@@ -28,10 +28,16 @@ class Vocabulary:
     Args:
         words: The words of ids 4 and up.
         tokenizer: How captions are split.
+        more_small: The small words of captions that it has grown on, perhaps in another language.
     """
 
-    def __init__(self, words: Iterable[str], tokenizer: Tokenizer | None = None) -> None:
-        self.words = tuple(words)
+    def __init__(
+        self,
+        words: Iterable[str],
+        tokenizer: Tokenizer | None = None,
+        more_small: Iterable[str] = (),
+    ) -> None:
+        self.words, self.more_small = tuple(words), tuple(more_small)
         self.tokenizer = tokenizer or Tokenizer()
         self._ids = {word: number for number, word in enumerate(self.words, FIRST_WORD)}
         if len(self._ids) != len(self.words):
@@ -63,7 +69,7 @@ class Vocabulary:
     @cached_property
     def small_ids(self) -> tuple[int, ...]:
         """Of the words, such as articles, that any sentence may say twice."""
-        return tuple(self._ids[word] for word in small_among(self.words))
+        return tuple(self._ids[word] for word in [*small_among(self.words), *self.more_small])
 
     def encode(self, captions: Sequence[str]) -> list[list[int]]:
         """Each caption's ids, with the end token."""
@@ -81,22 +87,26 @@ class Vocabulary:
     def grown(self, captions: Sequence[str], min_count: int) -> "Vocabulary":
         """These words under the same ids, then the new ones seen at least `min_count` times."""
         counts = Counter(word for caption in self.tokenizer.each(captions) for word in caption)
-        words = dict.fromkeys([*self.words, *_commonest(counts, min_count)])
+        theirs = _commonest(counts, min_count)
+        words = dict.fromkeys([*self.words, *theirs])
         _warn_of_unknown(counts, words, min_count)
-        return Vocabulary(words, self.tokenizer)
+        small = {*self.more_small, *small_among(theirs)}.difference(small_among(list(words)))
+        return Vocabulary(words, self.tokenizer, sorted(small))
 
     def ids_of(self, other: "Vocabulary") -> list[int]:
         """For each id of `other`, the id of the same token here."""
         return [*range(FIRST_WORD), *(self._ids.get(word, UNKNOWN) for word in other.words)]
 
     def get_config(self) -> dict[str, Any]:
-        return {"words": list(self.words), "tokenizer": asdict(self.tokenizer)}
+        more = {"more_small": list(self.more_small)} if self.more_small else {}
+        return {"words": list(self.words), "tokenizer": asdict(self.tokenizer), **more}
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> "Vocabulary":
         # Version 1 has no `plain_i`. A model that learnt words without it must keep to them.
         plain_i = not any(TWICE_DOTTED_I in word for word in config["words"])
-        return cls(config["words"], Tokenizer(**{"plain_i": plain_i, **config["tokenizer"]}))
+        tokenizer = Tokenizer(**{"plain_i": plain_i, **config["tokenizer"]})
+        return cls(config["words"], tokenizer, config.get("more_small", ()))
 
 
 def padded(captions: list[list[int]], length: int) -> np.ndarray:

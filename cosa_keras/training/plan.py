@@ -99,7 +99,9 @@ class Plan:
         if self.origin is None:
             return Vocabulary.from_captions(captions, recipe.min_count, tokenizer)
         known = self.origin.vocabulary
-        known = Vocabulary(known.words, tokenizer if self.begun else known.tokenizer)
+        known = Vocabulary(
+            known.words, tokenizer if self.begun else known.tokenizer, known.more_small
+        )
         # Only cross-entropy can teach a word.
         return known.grown(captions, recipe.min_count) if recipe.epochs else known
 

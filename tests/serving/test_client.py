@@ -259,3 +259,20 @@ def test_an_export_comes_with_settings_that_serve_its_folder(run, exported, tmp_
     (copy / "compose.yaml").write_text("# Mine.")
     assert cosa("export", run, copy).stdout == f"{copy / '2'}\n"
     assert (copy / "compose.yaml").read_text() == "# Mine."
+
+
+@pytest.mark.parametrize("model", ["a dog", "a cat"])
+def test_a_stopped_job_goes_on_only_with_the_same_servers_model(stub, photos, tmp_path, model):
+    def answer(caption):
+        return 200, {
+            "predictions": [{"caption": caption, "log_prob": -1, "finished": True, "ok": True}]
+        }
+
+    command = "caption", *photos[:2], "--server", stub.url, "--batch-size=1"
+    flags = "--out", (out := tmp_path / "captions.jsonl")
+    stub.troubles += [answer("a dog"), answer("a dog"), (400, {"error": "Out of luck"})]
+    cosa(*command, *flags, status=2)
+    stub.troubles += [answer(model)] * 3
+    cosa(*command, *flags)
+    assert [x["caption"] for x in json_lines(out.read_text())] == [model] * 2
+    assert len(stub.troubles) == (model == "a dog")

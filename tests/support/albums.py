@@ -15,7 +15,7 @@ class Reader:
         self.loads += 1
         return self
 
-    def stream(self, photos, count):
+    def stream(self, photos, count, **_):
         for photo in photos:
             self.before(photo)
             self.seen.append(photo.name)

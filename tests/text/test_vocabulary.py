@@ -65,3 +65,9 @@ def test_small_words_are_articles_and_the_like_or_in_another_language_the_common
     assert english.decode(english.small_ids) == "a in the on is beneath"
     spanish = Vocabulary(["un", "a", "en", "no", *rare])
     assert spanish.decode(spanish.small_ids).split() == ["un", "a", "en", "no", *rare[:11]]
+
+
+def test_an_english_vocabulary_that_learns_german_gains_its_small_words():
+    english = Vocabulary(["a", "dog", "in", "the", "man", "on", "is"])
+    grown = Vocabulary.from_config(english.grown(["ein Hund", "ein Mann"], 2).get_config())
+    assert grown.decode(grown.small_ids) == "a in the on is ein"

@@ -11,6 +11,7 @@ from cosa_keras.annotations.readers.sidecars import chosen_sidecars, files_in, p
 from cosa_keras.annotations.readers.spreadsheet import OTHER_SPREADSHEETS, WORKBOOKS
 from cosa_keras.annotations.record import Reading
 from cosa_keras.errors import CosaError, first_few
+from cosa_keras.outputs import Output
 from cosa_keras.photos.files import is_debris
 
 FORMATS = (
@@ -134,6 +135,7 @@ def _only(
         saved = {file.stem for file in texts}  # A text file goes before the workbook of its name.
         packed = [file for file in found if file not in texts and file.stem not in saved]
         found = sorted(texts + packed) if patterns is _TABLES else texts
+        found += filter(Path.is_file, [x.with_suffix(".xlsx") for x in texts if _is_a_models(x)])
         if len(found) > 1 and beside:
             found = _about(found, beside) or found
         if len(found) > 1:
@@ -142,6 +144,11 @@ def _only(
         if found:
             return found
     return []
+
+
+def _is_a_models(file: Path) -> bool:
+    """`cosa caption` wrote it, so a workbook of its name may hold the corrections."""
+    return Output(file, "").has_receipt
 
 
 def _matching(folder: Path, patterns: Sequence[str]) -> list[Path]:

@@ -27,9 +27,17 @@ class CaptionFile:
         self._out, self._settings = out, settings
         self._entries: dict[Path, list[Entry]] = {}
 
+    def is_at(self, file: Path) -> bool:
+        """Whether that is this file, such as the shell finds for `album/*`."""
+        path = self._out.path
+        return file.name == path.name and file.resolve() == path.resolve()
+
     @contextmanager
-    def filling(self, photos: Sequence[Path]) -> Iterator[None]:
-        """Check the path, and write it at the end. The other methods are for the time between."""
+    def filling(self, photos: Sequence[Path], remember: bool) -> Iterator[None]:
+        """Check the path, and write it at the end. The other methods are for the time between.
+
+        To `remember` keeps the journal of a finished job too, for the numbers that sidecars lack.
+        """
         self._out.check(photos)
         self._journal, written = Journal(self._out.journal, self._settings), False
         try:
@@ -42,7 +50,7 @@ class CaptionFile:
                 self._write(photos, self._out)
                 written = True
         finally:
-            self._journal.close(needed=not written)
+            self._journal.close(needed=remember or not written)
             if self._entries and not written:
                 log.info("The captions so far are kept, and the same command goes on from them.")
 

@@ -40,6 +40,7 @@ class Job:
         show: Callable[[Caption], None] | None = None,
     ) -> None:
         photos = [photo for photo in photos if not (sidecars and sidecars.is_one(photo))]
+        photos = [photo for photo in photos if not (file and file.is_at(photo))]
         self.photos = _once_each(photos) if sidecars or file else photos
         self._sidecars, self._file, self._sentence = sidecars, file, sentence
         self._show = show or (lambda _: None)
@@ -47,7 +48,8 @@ class Job:
 
     def run(self, method: Method) -> None:
         """`method` gives each photo's captions, in order. It is called only if any is needed."""
-        with self._file.filling(self.photos) if self._file else nullcontext():
+        file = self._file
+        with file.filling(self.photos, bool(self._sidecars)) if file else nullcontext():
             with closing(counted(self.photos, "Looking", len(self.photos), "photo")) as photos:
                 needy = [photo for photo in photos if self._is_needy(photo)]
             if not needy:
@@ -93,7 +95,8 @@ class Job:
         if self._file:
             known = {entry["caption"]: entry for entry in recalled}
             entries = [known.get(text, {"caption": text}) for text in self._sidecars.read(photo)]
-            self._file.add(photo, entries, new=False)
+            # XMP holds only the first of several captions.
+            self._file.add(photo, recalled if entries == recalled[:1] else entries, new=False)
         return True
 
     def _store(self, photo: Path, entries: list[Entry], new: bool) -> None:

@@ -7,7 +7,7 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
-from cosa_keras.annotations.defusing import SIGN, defused
+from cosa_keras.annotations.defusing import SIGN, defused, is_acted_on
 from cosa_keras.annotations.locating import best_folder, likely_folders
 from cosa_keras.inference.destinations.journal import Entry
 from cosa_keras.outputs import json_text
@@ -50,7 +50,7 @@ def _csv(photos: Named) -> str:
     plain, quoting = csv.writer(text), csv.writer(text, quoting=csv.QUOTE_ALL)
     plain.writerow(["image", "caption", SIGN])
     for name, entries in photos:
-        image = name if defused(name) == name else f"./{name}"
+        image = f"./{name}" if is_acted_on(name) else name
         for entry in entries:
             caption = defused(" ".join(entry["caption"].split()))
             confidence = f"{entry['confidence']:.4f}" if "confidence" in entry else ""

@@ -18,6 +18,7 @@ _STOPS = {
 }
 _URDU, _URDU_STOP = regex.compile("[\u0679\u0688\u0691\u06ba\u06c1\u06d2]"), "\u06d4"
 _FIRST_LETTER = regex.compile(r"^([\p{P}\s]*)(\p{Ll})")
+_DETACHED = regex.compile(r" (?='s\b)")  # Some data sets have it as a word of its own.
 _ENDED = regex.compile(r"[\p{Sentence_Terminal}\u0f0d\u17d4\u2026][\p{Pe}\p{Pf}\"']*$")
 
 
@@ -25,6 +26,7 @@ def as_sentence(caption: str, finished: bool = True) -> str:
     """One that was cut off ends in an ellipsis, since a stop would pass it off as whole."""
     # Title case, not upper: Georgian has capitals, but starts no sentence with one.
     text: str = _FIRST_LETTER.sub(lambda found: found[1] + found[2].title(), caption)
+    text = _DETACHED.sub("", text)
     if not text or _ENDED.search(text):
         return text
     return text + (_stop(text) if finished else "\u2026")

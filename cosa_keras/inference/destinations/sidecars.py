@@ -22,6 +22,8 @@ from cosa_keras.outputs import replacing, sweep
 from cosa_keras.photos.files import is_photo_name
 from cosa_keras.terminal import printable
 
+_KINDS = (".txt", ".xmp")
+
 
 class Sidecars:
     """The sidecars of these photos. A `CosaError` from a method concerns that photo alone.
@@ -30,7 +32,8 @@ class Sidecars:
         suffix: `.txt` or `.xmp`.
         photos: All that will be asked about.
         overwrite: Replace the captions that are there.
-        keep_suffix: Name a new sidecar `a.jpg.txt`. One that exists is used under either name.
+        keep_suffix: Name a new sidecar `a.jpg.txt`. One that exists is used under either name,
+            unless the short one may be a raw file's or a video's.
     """
 
     def __init__(
@@ -90,14 +93,16 @@ class Sidecars:
     def _survey(self, folder: Path, given: list[str]) -> None:
         """Name the sidecars of the given photos, and of the folder's others that could clash."""
         starts = set(map(_start, given))
-        photos, there = set(given), defaultdict(list)
+        photos, there, others = set(given), defaultdict(list), set()
         for name in sorted(x for x in os.listdir(folder) if _start(x) in starts):
             there[folded(name)].append(name)
             if is_photo_name(name):
                 photos.add(name)
+            elif self._keep_suffix and name not in photos and name[-4:].lower() not in _KINDS:
+                others.add(folded(os.path.splitext(name)[0] + self._suffix))
         for name in sorted(x for x in photos if not x.lower().endswith(self._suffix)):
             long, short = name + self._suffix, os.path.splitext(name)[0] + self._suffix
-            found = there[folded(long)] or there[folded(short)]
+            found = there[folded(long)] or ([] if folded(short) in others else there[folded(short)])
             found = found or [long if self._keep_suffix else short]
             sidecar = folder / next((x for x in (long, short) if x in found), found[0])
             self._paths[folder / name] = sidecar

@@ -189,3 +189,27 @@ def test_with_sidecars_the_file_has_the_skipped_photos_too(reader):
         ["c.jpg", THREE["c.jpg"], "0.2500"],
     ]
     assert (reader.seen, len(texts())) == (["a.jpg", "c.jpg"], 3)
+
+
+def test_no_formula_follows_a_semicolon():
+    album({"a.jpg": "a dog;=2+2;' @x"})
+    cosa("caption", "album", "--out", file := Path("album/captions.csv"))
+    assert rows(file)[1][1] == "a dog;'=2+2;'' @x"
+    check_read(file, count=1)
+
+
+@pytest.mark.parametrize("kind", ["txt", "xmp"])
+def test_a_second_run_beside_sidecars_and_over_a_glob_keeps_every_row_and_number(kind, reader):
+    album(THREE)
+    flags = ("--sidecar", kind, "--n-best", 2, "--out", file := Path("album/captions.csv"))
+    cosa("caption", *sorted(Path("album").glob("[a-z]*")), *flags)
+    first = rows(file)
+    cosa("caption", *sorted(Path("album").glob("[a-z]*")), *flags)
+    assert (rows(file), len(first), reader.seen) == (first, 7, list(THREE))
+
+
+def test_a_workbook_beside_the_models_csv_is_not_passed_over():
+    album(THREE)
+    cosa("caption", "album", "--out", "album/captions.csv")
+    Path("album/captions.xlsx").touch()
+    assert "several annotation files" in mistake("check", "album")

@@ -33,3 +33,7 @@ def test_each_script_gets_its_own_capital_and_stop_once(caption, sentence):
 
 def test_a_caption_that_was_cut_off_does_not_pass_for_whole():
     assert as_sentence("a dog on the", finished=False) == "A dog on the…"
+
+
+def test_a_detached_possessive_joins_its_word():
+    assert as_sentence("a dog 's mouth") == "A dog's mouth."

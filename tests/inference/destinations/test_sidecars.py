@@ -146,3 +146,9 @@ def test_json_still_prints_what_was_written():
     (line,) = json_lines(cosa(*TXT, "--json", "--sentence").stdout)
     assert (line["image"], line["caption"], line["confidence"]) == ("album/a.jpg", "A dog.", 0.25)
     assert texts()["a.txt"] == "A dog.\n"
+
+
+def test_the_longer_name_leaves_a_raw_files_sidecar_alone():
+    album({"a.jpg": "a dog", "a.CR2": "", "a.txt": "mine"})
+    cosa(*TXT, "--keep-suffix", "--overwrite")
+    assert texts() == {"a.txt": "mine", "a.jpg.txt": "a dog\n"}
