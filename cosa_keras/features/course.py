@@ -76,7 +76,9 @@ class Course:
         before, after = (math.floor(n * self._photo_share) for n in (step, step + 1))
         if after > before:
             return self._batch(_PHOTOS, len(self.photos), before)
-        return self._batch(_TEXTS, self._text_count, step - before) + len(self.photos)
+        numbers = self._batch(_TEXTS, self._text_count, step - before)
+        numbers += len(self.photos)
+        return numbers
 
     def tickets(self, epochs: range | None) -> tf.data.Dataset:
         assert epochs is not None
