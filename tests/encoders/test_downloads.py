@@ -99,6 +99,7 @@ def test_a_failed_download_names_the_cause_under_the_clients_error(
         load_encoder(name)
 
 
+@pytest.mark.full
 def test_a_model_remembers_its_repository_and_commit(hub, scenes, tmp_path):
     hub.folders[PINNED] = save(tmp_path / "first", SIGLIP2, shards=2)
     train(scenes, tmp_path / "run", "epochs=1", flags=("--encoder", "hf://some/one", "--float32"))

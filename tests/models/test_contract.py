@@ -44,7 +44,7 @@ def log_probs(model, batch):
     return array(model(tensors(batch))["log_probs"])
 
 
-@pytest.mark.parametrize("recipe", RECIPES)
+@pytest.mark.parametrize("recipe", every_recipe("cosa", "updown", "sat-hard", "sat-kvsa", "anet"))
 def test_every_kind_of_cell_keeps_the_contract(recipe):
     cell = tiny(recipe).cell
     check_cell(type(cell), **{name: getattr(cell, name) for name in cell_keys(type(cell))})

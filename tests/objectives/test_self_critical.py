@@ -36,7 +36,7 @@ def flat(gradients):
 @pytest.mark.parametrize(
     ("baseline", "drop", "temperature"),
     [
-        ("mean", True, 1.0),
+        pytest.param("mean", True, 1.0, marks=pytest.mark.full),
         ("mean", True, 0.5),
         pytest.param("greedy", False, 1.0, marks=pytest.mark.full),
     ],

@@ -11,6 +11,7 @@ from cosa_keras.training.callbacks.epochs import EpochProgress
 from commands import cosa, history, state, train
 
 
+@pytest.mark.full
 def test_the_average_is_saved_and_scored_and_does_not_change_training(
     run, scenes, tmp_path, monkeypatch
 ):

@@ -100,6 +100,7 @@ def test_a_run_logs_its_loss_scale_and_a_trace(scenes, tmp_path):
     assert len(list(tmp_path.glob("logs/plugins/profile/*/*.xplane.pb"))) == 1
 
 
+@pytest.mark.full
 def test_a_killed_run_and_its_second_stage_read_as_one_curve(run, scenes, tmp_path):
     copy = shutil.copytree(run, tmp_path / "run")
     # As a kill leaves it: points from after the last save, and half of a record.
