@@ -1,14 +1,15 @@
 """SigLIP's text tower, which puts a sentence near the pooled vector of a photo of it."""
 
 import json
+import string
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
+import sentencepiece
 
 from cosa_keras.backend import start_tensorflow
 from cosa_keras.encoders.backbones import BACKBONES
@@ -24,14 +25,13 @@ from cosa_keras.litert.cache import Preparation
 from cosa_keras.litert.program import Program
 from cosa_keras.threads import in_order
 
-if TYPE_CHECKING:
-    from tokenizers import Tokenizer
-
-TOKENIZER, PLACE, SIGNATURE = "tokenizer.json", "place.json", "encode"
+PLACE, SIGNATURE = "place.json", "encode"
 TOKENS = 64  # It was trained on no other length, and attends to the padding too.
 TEXTS_AT_ONCE = 4
 
 _TABLE = "text_model.embeddings.token_embedding.weight"
+_TOKENIZERS = {"siglip-pooled": "spiece.model", "siglip2-pooled": "tokenizer.model"}
+_NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
 _TEXTS_ON_TENSORFLOW = 64
 
 
@@ -100,20 +100,21 @@ class TextTower:
     def _files(self) -> tuple[Path, Path]:
         """The folder of its weights, and its tokenizer's file."""
         encoder, tower = self.encoder, TEXT_TOWERS[self.encoder.name]
-        if encoder.folder and ((folder := Path(encoder.folder)) / TOKENIZER).is_file():
+        name = _TOKENIZERS[encoder.name]
+        if encoder.folder and ((folder := Path(encoder.folder)) / name).is_file():
             fits = BACKBONES[encoder.name].source.digest_in(folder) == encoder.revision
             if fits and _TABLE in Checkpoint(folder).shapes:
-                return folder, folder / TOKENIZER
+                return folder, folder / name
         if encoder.revision != tower.whole:
             raise CosaError(
                 f"--text needs the text tower of {encoder}, which is not the published one. "
-                f"Give --encoder a folder with the weights of both towers, and {TOKENIZER}."
+                f"Give --encoder a folder with the weights of both towers, and {name}."
             )
         from huggingface_hub import hf_hub_download
 
         page = page_of(tower.repository, tower.commit)
-        with downloading(page, f"its weights, configs and {TOKENIZER}", "HF_HOME"):
-            tokenizer = hf_hub_download(tower.repository, TOKENIZER, revision=tower.commit)
+        with downloading(page, f"its weights, configs and {name}", "HF_HOME"):
+            tokenizer = hf_hub_download(tower.repository, name, revision=tower.commit)
         return cached_whole(tower.repository, tower.commit) or tower.download(), Path(tokenizer)
 
 
@@ -121,27 +122,24 @@ class Embedding:
     """Texts to their tokens' rows [texts, 64, width]. SigLIP 2's whole table would take 786 MB."""
 
     def __init__(self, folder: Path, tokenizer: Path) -> None:
-        self._tokenizer = _tokenizer(tokenizer)
+        try:
+            self._pieces = sentencepiece.SentencePieceProcessor(model_file=str(tokenizer))
+        except (OSError, RuntimeError) as error:
+            raise CosaError(f"{tokenizer} is damaged. Download it again.") from error
+        self._is_first = tokenizer.name == _TOKENIZERS["siglip-pooled"]
         checkpoint = Checkpoint(folder)
         self._row = cache(lambda token: checkpoint.row(_TABLE, token))
 
     def __call__(self, texts: list[str]) -> np.ndarray:
-        encodings = (self._tokenizer.encode(text.lower()) for text in texts)
-        return np.array([[self._row(token) for token in x.ids] for x in encodings], "float32")
+        return np.array([list(map(self._row, self._tokens(text))) for text in texts], "float32")
 
-
-def _tokenizer(file: Path) -> "Tokenizer":
-    from tokenizers import Tokenizer
-
-    try:
-        tokenizer = Tokenizer.from_file(str(file))
-    except Exception as error:  # It raises nothing more exact.
-        raise CosaError(f"{file} is damaged ({error}). Download it again.") from error
-    tokenizer.encode_special_tokens = True  # So that `<eos>` in a caption stays text.
-    tokenizer.enable_truncation(TOKENS)
-    if tokenizer.padding is None:  # The first SigLIP pads with its end token.
-        tokenizer.enable_padding(length=TOKENS, pad_id=tokenizer.encode("").ids[-1])
-    return tokenizer
+    def _tokens(self, text: str) -> list[int]:
+        """The first SigLIP learnt without punctuation, and pads with its end token."""
+        end, padding = self._pieces.eos_id(), self._pieces.pad_id()
+        if self._is_first:
+            text, padding = text.translate(_NO_PUNCTUATION), end
+        tokens = [*self._pieces.encode(text.lower().strip())[: TOKENS - 1], end]
+        return tokens + [padding] * (TOKENS - len(tokens))
 
 
 def _in_lists(texts: Iterable[str], size: int) -> Iterator[list[str]]:

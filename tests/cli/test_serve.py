@@ -12,7 +12,8 @@ from cosa_keras import CaptionClient
 from servers import SECONDS
 
 WITHOUT_TENSORFLOW = """
-import sys
+import signal, sys
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell's background job ignores it.
 from cosa_keras.cli.main import main
 try:
     main(["serve", *sys.argv[1:]])

@@ -5,7 +5,7 @@ import pytest
 
 from cosa_keras import CosaError, EncoderIdentity
 from cosa_keras.encoders.text_tower import TextTower
-from cosa_keras.encoders.towers import SIGLIP2
+from cosa_keras.encoders.towers import SIGLIP, SIGLIP2
 
 ENCODER = EncoderIdentity("siglip2-pooled", SIGLIP2.whole, "bicubic-224", 4, 1536)
 # The second is cut off, and its `<eos>` is text.
@@ -30,3 +30,10 @@ def test_other_weights_get_no_published_text_tower():
     tower = TextTower(replace(ENCODER, revision="0" * 64), float32=True)
     with pytest.raises(CosaError, match="weights of both towers"):
         next(tower.vectors_of(TEXTS))
+
+
+@pytest.mark.full
+def test_the_first_siglip_reads_a_text_in_its_own_way():
+    tower = TextTower(replace(ENCODER, name="siglip-pooled", revision=SIGLIP.whole), float32=True)
+    expected = [-0.0021, -0.2270, 0.2010, 0.6910, -0.7526, -0.2963, 0.0260, 0.3209]
+    np.testing.assert_allclose(next(tower.vectors_of(TEXTS))[:8], expected, atol=1e-3)
