@@ -1,14 +1,14 @@
 """From a text's vector to a region that a photo of it might have had."""
 
-from dataclasses import dataclass, fields
+import io
+from dataclasses import asdict, dataclass
 from typing import Self
 
 import numpy as np
-import safetensors.numpy
 
 from cosa_keras.errors import CosaError
 
-FILE = "bridge.safetensors"
+FILE = "bridge.npz"
 SHRINKAGE = 3000  # Towards the identity, in pairs: SigLIP has aligned the two spaces already.
 
 
@@ -62,11 +62,12 @@ class Bridge:
         return drawn
 
     def to_bytes(self) -> bytes:
-        return safetensors.numpy.save({x.name: getattr(self, x.name) for x in fields(self)})
+        np.savez(file := io.BytesIO(), **asdict(self))
+        return file.getvalue()
 
     @classmethod
     def from_bytes(cls, content: bytes) -> Self:
-        return cls(**safetensors.numpy.load(content))
+        return cls(**np.load(io.BytesIO(content), allow_pickle=False))
 
 
 def _at_length_1(vectors: np.ndarray) -> np.ndarray:
