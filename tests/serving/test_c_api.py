@@ -72,7 +72,8 @@ def exports(files, tmp_path_factory):
         kind, recipes = MODELS[name]
         encoder = load_encoder(kind, 2)
         members = [tiny(recipe, encoder=encoder.identity) for recipe in recipes]
-        captioner = Captioner(Ensemble(members) if len(members) > 1 else members[0], encoder)
+        model = Ensemble(members) if len(members) > 1 else members[0]
+        captioner = Captioner(model, encoder, float32=True)  # As an export computes.
         return export(captioner, tmp_path_factory.mktemp(name)), captioner.caption(files)
 
     return made
