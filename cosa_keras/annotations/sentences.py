@@ -47,13 +47,15 @@ def read_sentences(
         for line in summarised(x for x in reading.problems if x.kind != "unlisted"):
             log.warning("%s", line)
         groups += found
+    if not groups:
+        return []
     kept = sorted(_not_held_out(groups, data))
     if len(kept) < len(groups):
         log.warning(
             "%d of the texts are captions of validation or test photos, and are left out.",
             len(groups) - len(kept),
         )
-    if groups and not kept:
+    if not kept:
         raise CosaError("--text has only the captions of validation and test photos.")
     return kept
 
