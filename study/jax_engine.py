@@ -14,10 +14,16 @@ import numpy as np
 from cosa_keras import CaptionModel, CosaError, Ensemble, Vocabulary, load_model, score
 from cosa_keras.annotations.dataset import Dataset
 from cosa_keras.annotations.result_files import write_results
+from cosa_keras.features.spread import evenly
 from cosa_keras.outputs import Output
 from cosa_keras.text.tokenizer import Tokenizer, default_words
 from cosa_keras.text.vocabulary import padded
-from cosa_keras.training.building import build_model, compile_cross_entropy, compile_self_critical
+from cosa_keras.training.building import (
+    build_model,
+    compile_cross_entropy,
+    compile_self_critical,
+    start_at_frequencies,
+)
 from cosa_keras.training.callbacks.averaging import averaged
 from cosa_keras.training.origin import check_origin, take_weights
 from cosa_keras.training.recipes.loading import load_recipe
@@ -27,10 +33,7 @@ from study.pack import Pack
 from study.records import WRITER
 
 _SEARCHED_AT_ONCE = 500
-_OF_TRAIN_ALONE = (
-    *("feature_scale", "feature_noise", "frequency_bias"),
-    *("epoch_steps", "least_validation", "terms"),
-)
+_OF_TRAIN_ALONE = ("feature_noise", "epoch_steps", "least_validation", "terms")
 
 log = logging.getLogger(__name__)
 
@@ -58,6 +61,8 @@ class OnJax:
             origin = load_model(training.origin)
             check_origin(origin, model)
             take_weights(origin, model)
+        else:
+            _start(model, recipe, data, features)
         steps = -(-len(data) // recipe.batch_size)
         if recipe.epochs:
             teacher = load_model(recipe.teacher) if recipe.teacher else None
@@ -93,6 +98,14 @@ class OnJax:
         for key in _OF_TRAIN_ALONE:
             if getattr(recipe, key) != getattr(Recipe(), key):
                 raise CosaError(f"On JAX a row has no `{key}`.")
+
+
+def _start(model: CaptionModel, recipe: Recipe, data: Dataset, features: np.ndarray) -> None:
+    if recipe.feature_scale is not None:
+        sample = _images(features[evenly(range(len(features)))])
+        model.adapt(**sample, scale=recipe.feature_scale)
+    if recipe.frequency_bias:
+        start_at_frequencies(model, data.captions)
 
 
 def _batches(

@@ -1,11 +1,12 @@
 """How much photos' features vary, as a cell sees them."""
 
 from collections.abc import Sequence
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
-from cosa_keras.features.feature_set import FeatureSet
+if TYPE_CHECKING:
+    from cosa_keras.features.feature_set import FeatureSet
 
 SAMPLE = 256  # Photos that stand for all, in a mean or a spread.
 
@@ -23,7 +24,7 @@ def standardised(regions: np.ndarray) -> np.ndarray:
     return scaled
 
 
-def spread_of(photos: FeatureSet) -> np.ndarray:
+def spread_of(photos: "FeatureSet") -> np.ndarray:
     """The standard deviation of each number of a standardised region, [width]."""
     features, mask = photos.read(evenly(photos.data.examples))
     spread: np.ndarray = standardised(features[mask]).std(axis=0)

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import keras
+import numpy as np
 
 from cosa_keras.cells.catalogue import cell_named
 from cosa_keras.decoding.options import Decoding
@@ -11,6 +12,7 @@ from cosa_keras.encoders.identity import EncoderIdentity
 from cosa_keras.hardware import fast_precision
 from cosa_keras.models.caption_model import CaptionModel
 from cosa_keras.models.provenance import Provenance
+from cosa_keras.models.weights import named_weights
 from cosa_keras.objectives.self_critical import Captioned, SelfCritical
 from cosa_keras.text.vocabulary import Vocabulary
 from cosa_keras.training.callbacks.averaging import optimizer_settings
@@ -35,6 +37,15 @@ def build_model(
         recipe.beam, recipe.max_length, recipe.length_penalty, recipe.repeat_penalty
     )
     return CaptionModel(cell, vocabulary, encoder, decoding, recipe.seed, provenance)
+
+
+def start_at_frequencies(model: CaptionModel, captions: list[str]) -> None:
+    """Set the bias of any layer named `classifier`, which spares the steps that would learn it."""
+    size = len(model.vocabulary)
+    counts = 1 + np.bincount(np.concatenate(model.vocabulary.encode(captions)), minlength=size)
+    for name, weight in named_weights(model).items():
+        if name.endswith("/classifier/bias") and tuple(weight.shape) == (size,):
+            weight.assign(np.log(counts / counts.sum()))
 
 
 def compile_cross_entropy(

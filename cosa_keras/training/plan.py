@@ -21,6 +21,7 @@ from cosa_keras.training.origin import inherited, settings_of
 from cosa_keras.training.recipes.loading import granted, teacher_recipe
 from cosa_keras.training.recipes.reading import Request
 from cosa_keras.training.recipes.schema import Recipe, flatten
+from cosa_keras.training.runs import version_1
 from cosa_keras.training.runs.folder import RunFolder
 from cosa_keras.training.runs.progress import Progress
 from cosa_keras.training.runs.record import Asked, Record, library_versions
@@ -51,7 +52,8 @@ class Plan:
             return Provenance.of(config)
         if self.origin is None:
             return Provenance().under(self.recipe.terms)
-        name = f"{self.asked.start} (weights {weights_digest(self.origin)})"
+        digest = self.begun.record.data["--from"] if self.begun else weights_digest(self.origin)
+        name = f"{self.asked.start} (weights {digest})"
         return self.origin.provenance.passed_on(name).under(self.recipe.terms)
 
     @property
@@ -174,6 +176,8 @@ def _origin_to_resume(begun: Begun, file: Path | None) -> CaptionModel | None:
     was_bundled = file == BUNDLED_MODEL and (asked is None or asked.start == BUNDLED_NAME)
     if begun.config is not None and (was_bundled or not file.exists()):
         return None
+    if was_bundled and (outline := version_1.bundled_model(begun.record.data["--from"])):
+        return outline
     begun.check_model("--from", origin := load_model(file))
     return origin if begun.config is None else None
 

@@ -1,12 +1,10 @@
 """The weights with which a run begins."""
 
-import numpy as np
-
 from cosa_keras.annotations.dataset import Dataset
 from cosa_keras.features.course import Course
 from cosa_keras.features.spread import evenly
 from cosa_keras.models.caption_model import CaptionModel
-from cosa_keras.models.weights import named_weights
+from cosa_keras.training.building import start_at_frequencies
 from cosa_keras.training.origin import take_weights
 from cosa_keras.training.recipes.schema import Recipe
 
@@ -25,12 +23,3 @@ def start_weights(
         model.adapt(*photos.read(evenly(photos.data.examples)), recipe.feature_scale)
     if recipe.frequency_bias:
         start_at_frequencies(model, Dataset(course.examples).captions)
-
-
-def start_at_frequencies(model: CaptionModel, captions: list[str]) -> None:
-    """Set the bias of any layer named `classifier`, which spares the steps that would learn it."""
-    size = len(model.vocabulary)
-    counts = 1 + np.bincount(np.concatenate(model.vocabulary.encode(captions)), minlength=size)
-    for name, weight in named_weights(model).items():
-        if name.endswith("/classifier/bias") and tuple(weight.shape) == (size,):
-            weight.assign(np.log(counts / counts.sum()))

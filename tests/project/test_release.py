@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 import tarfile
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ import tensorflow as tf
 
 from cosa_keras import extract, load_data, load_encoder, load_model
 from cosa_keras.models.weights import named_weights
+from cosa_keras.presets import model_file
 from cosa_keras.training.building import compile_cross_entropy
 from cosa_keras.training.recipes.loading import load_recipe
 from cosa_keras.training.runs.state import restore
@@ -66,6 +68,19 @@ def test_a_run_resumes_after_its_recipe_and_the_order_of_its_weights_have_change
         file.write("label_smoothing: 0.3\ncell.threshold: 0.5\n")
     monkeypatch.setattr("cosa_keras.cells.CoSACell.create", _head_first)
     check_resumed("mid-epoch", expected)
+
+
+def test_a_first_epoch_resumes_after_the_bundled_model_has_changed(expected, monkeypatch):
+    command = expected["runs"]["tuned"]["command"]
+    at = command.index("--from") + 1
+    with zipfile.ZipFile(model_file(command[at])) as archive:
+        config = json.loads(archive.read("config.json"))["config"]
+    digest = json.loads(Path("tuned/run.json").read_text())["data"]["--from"]
+    Path("then.json").write_text(json.dumps({digest: config}))
+    monkeypatch.setattr("cosa_keras.training.runs.version_1.BUNDLED", Path("then.json"))
+    command[at] = "bundled"
+    check_resumed("tuned", expected)
+    assert load_model("tuned").provenance.tuned_from == (f"bundled (weights {digest})",)
 
 
 def _head_first(cell):

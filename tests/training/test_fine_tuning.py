@@ -8,6 +8,7 @@ import pytest
 from cosa_keras import Captioner, CaptionModel, Decoding, Vocabulary, load_encoder, load_model
 from cosa_keras.cells import SATCell
 from cosa_keras.training.origin import check_origin, take_weights
+from cosa_keras.training.runs import version_1
 
 from commands import cosa, history, mistake, sets, train
 from formats import write
@@ -82,7 +83,7 @@ def test_a_model_brings_its_own_recipe(name, scenes, tmp_path):
 
 def test_origin_and_terms_follow_a_model_into_its_descendants_and_their_export(scenes, tmp_path):
     # A model as the release tuned one from its bundled model: those words, and no provenance.
-    words = Vocabulary([*load_model("bundled").vocabulary.words, "zebra"])
+    words = Vocabulary([*version_1.bundled_model("cffd35ce9ffe1003").vocabulary.words, "zebra"])
     cell, encoder = SATCell(len(words), 4), load_encoder("patches", 2).identity
     config = CaptionModel(cell, words, encoder).get_config() | {"format": 1}
     config.pop("provenance", None)

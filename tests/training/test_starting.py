@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from cosa_keras.text.vocabulary import END, FIRST_WORD, UNKNOWN
-from cosa_keras.training.starting import start_at_frequencies
+from cosa_keras.training.building import start_at_frequencies
 
 from zoo import tiny
 

@@ -23,6 +23,7 @@ _WITHIN = (
     "feed_forward norm block region_half hidden_half classifier inner outer "
     "embeddings kernel bias gamma beta"
 )
+BUNDLED = Path(__file__).with_name("version_1_bundled.json")  # Its config, by its weights' digest.
 _LOSS_SCALE = ("iteration", "learning_rate", "step_counter", "dynamic_scale")
 
 
@@ -46,6 +47,15 @@ def settings_of(request: Request) -> Settings:
         return request.settings
     own = {key: x for key, x in request.settings.items() if key in request.own}
     return overlaid(*(then[name] for name in request.bundled), own)
+
+
+def bundled_model(digest: str) -> CaptionModel | None:
+    """The words and shape of that version's bundled model, if `digest` is of its weights.
+
+    A run that was stopped in its first epoch holds its weights, but nothing else of its model.
+    """
+    config = read_json(BUNDLED).get(digest)
+    return config and CaptionModel.from_config(config)
 
 
 def weights_digest(model: CaptionModel) -> str:
