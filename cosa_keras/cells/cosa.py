@@ -31,6 +31,8 @@ class CoSACell(AttendingCell):
         memory: Attend over a dynamic memory (SDM).
         hybrid: Mix soft and hard attention (HAM).
         refine: Refine the attention by its posterior (AttRef). It needs `hybrid`.
+        shared_dropout: All heads of hybrid attention drop the same units.
+        own_classifier: As in `HybridAttention`.
         **kwargs: `attention_units`, half of `units` by default, and those of `Cell`.
     """
 
@@ -46,6 +48,8 @@ class CoSACell(AttendingCell):
         memory: bool = True,
         hybrid: bool = True,
         refine: bool = True,
+        shared_dropout: bool = False,
+        own_classifier: bool = False,
         **kwargs: Any,
     ) -> None:
         super().__init__(vocabulary_size, units, **kwargs)
@@ -54,6 +58,8 @@ class CoSACell(AttendingCell):
         self.memory = check_flag("memory", memory)
         self.hybrid = check_flag("hybrid", hybrid)
         self.refine = check_flag("refine", refine)
+        self.shared_dropout = check_flag("shared_dropout", shared_dropout)
+        self.own_classifier = check_flag("own_classifier", own_classifier)
         if refine and not hybrid:
             raise CosaError("`refine` needs hybrid attention. Received: refine=True, hybrid=False.")
 
@@ -74,7 +80,13 @@ class CoSACell(AttendingCell):
 
     def _create_head(self, regions: Shape, hidden: Shape) -> None:
         k = self.k if self.hybrid else 0
-        ham = HybridAttention(self.vocabulary_size, k, self.threshold, **self.part("ham"))
+        ham = HybridAttention(
+            self.vocabulary_size,
+            k,
+            self.threshold,
+            own_classifier=self.own_classifier,
+            **self.part("ham"),
+        )
         self.ham = built(ham, regions, hidden)
 
     def prepare(self, features: Tensor, mask: Tensor, seed: Seed) -> tuple[Tensors, Tensors]:
@@ -141,7 +153,12 @@ class CoSACell(AttendingCell):
     ) -> Readout:
         """Eq. 10-15."""
         words, top = self.ham.predict(
-            constants["prepared"], hidden, log_alpha, self.dropout, fold(seed, 1)
+            constants["prepared"],
+            hidden,
+            log_alpha,
+            self.dropout,
+            fold(seed, 1),
+            self.shared_dropout,
         )
         carry = {"state": state, "top": top} if self.refine else {"state": state}
         return Readout(words, ops.exp(log_alpha), carry)

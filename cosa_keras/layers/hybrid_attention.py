@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from keras import ops
 
-from cosa_keras.arguments import check_count, check_number
+from cosa_keras.arguments import check_count, check_flag, check_number
 from cosa_keras.layers.base import Layer, register
 from cosa_keras.layers.checks import check_regions_and_hidden, check_shape
 from cosa_keras.layers.mixture import Mixture, Word
@@ -58,6 +58,7 @@ class HybridAttention(Layer):
         k: Regions that predict on their own; an image with fewer uses all it has.
             0 leaves soft attention alone: P = P_soft and beta = alpha.
         threshold: The paper's rho.
+        own_classifier: Give h an `f` of its own in eq. 15, where the paper has one for all.
 
     Call arguments:
         regions: [batch, regions, width].
@@ -82,12 +83,19 @@ class HybridAttention(Layer):
     """
 
     def __init__(
-        self, vocabulary_size: int, k: int = 12, threshold: float = 0.1, **kwargs: Any
+        self,
+        vocabulary_size: int,
+        k: int = 12,
+        threshold: float = 0.1,
+        *,
+        own_classifier: bool = False,
+        **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
         self.vocabulary_size = check_count("vocabulary_size", vocabulary_size)
         self.k = check_count("k", k, least=0)
         self.threshold = check_number("threshold", threshold)
+        self.own_classifier = check_flag("own_classifier", own_classifier)
 
     def build(self, regions_shape: Shape, hidden_shape: Shape) -> None:
         check_regions_and_hidden(regions_shape, hidden_shape)
@@ -98,6 +106,9 @@ class HybridAttention(Layer):
         self.hidden_half.build(hidden_shape)
         self.classifier = self.linear(self.vocabulary_size, "classifier")
         self.classifier.build(hidden_shape)
+        if self.own_classifier and self.k:
+            self.hidden_classifier = self.linear(self.vocabulary_size, "hidden_classifier")
+            self.hidden_classifier.build(hidden_shape)
 
     def prepare(self, regions: Tensor) -> Tensor:
         """The regions' half of the gated unit's input, once an image.
@@ -129,6 +140,7 @@ class HybridAttention(Layer):
         log_alpha: Tensor,
         dropout_rate: float = 0.0,
         seed: Seed = None,
+        shared_dropout: bool = False,
     ) -> tuple[Mixture, Selection | None]:
         """Eq. 10-15 as k + 2 components: soft, the k hard ones, hidden. One product serves all."""
         soft = ops.matmul(ops.expand_dims(ops.exp(log_alpha), 1), prepared)
@@ -139,7 +151,15 @@ class HybridAttention(Layer):
         contexts = self._contexts(ops.concatenate([soft, _picked(prepared, top)], axis=1), hidden)
         heads = ops.concatenate([contexts, ops.expand_dims(hidden, 1)], axis=1)
         log_weights = ops.pad(top.log_weights, ((0, 0), (1, 1))) - math.log(3)
-        return Mixture(log_weights, self.classifier(dropout(heads, dropout_rate, seed))), top
+        return Mixture(
+            log_weights, self._logits(dropout(heads, dropout_rate, seed, shared_dropout))
+        ), top
+
+    def _logits(self, heads: Tensor) -> Tensor:
+        if not self.own_classifier:
+            return self.classifier(heads)
+        parts = self.classifier(heads[:, :-1]), self.hidden_classifier(heads[:, -1:])
+        return ops.concatenate(parts, axis=1)
 
     def _contexts(self, prepared: Tensor, hidden: Tensor) -> Tensor:
         """s([m, h]) for each m, given as its row of `prepared` (eq. 10, 12)."""

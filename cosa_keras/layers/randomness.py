@@ -30,9 +30,12 @@ def generator(seed: Tensor) -> keras.random.SeedGenerator:
     return _Given(seed)
 
 
-def dropout(x: Tensor, rate: float, seed: Seed) -> Tensor:
+def dropout(x: Tensor, rate: float, seed: Seed, shared: bool = False) -> Tensor:
+    """If `shared`, one mask serves all of the second axis."""
     if seed is None or rate == 0:
         return x
+    if shared:
+        return x * dropout(ops.ones_like(ops.stop_gradient(x[:, :1])), rate, seed)
     return keras.random.dropout(x, rate, seed=generator(seed))
 
 

@@ -114,6 +114,7 @@ class CaptionModel(ReplicatedModel, Decoder):
         optimizer: Any = "adam",
         *,
         label_smoothing: float = 0.0,
+        head_loss: float = 0.0,
         scheduled_sampling: keras.optimizers.schedules.LearningRateSchedule | None = None,
         teacher: "CaptionModel | None" = None,
         self_critical: SelfCritical | None = None,
@@ -124,6 +125,7 @@ class CaptionModel(ReplicatedModel, Decoder):
         Args:
             optimizer: As for any Keras model; under mixed_float16 it gets loss scaling.
             label_smoothing: The share of each target that is spread over all words.
+            head_loss: The share of the word loss that judges each component of a mixture alone.
             scheduled_sampling: A schedule from the step to the probability that the model goes
                 on with its own word in place of the reference.
             teacher: A trained model of the same encoder, for a cell with supportive attention.
@@ -139,13 +141,19 @@ class CaptionModel(ReplicatedModel, Decoder):
             check_number("label_smoothing", label_smoothing, below=1),
             scheduled_sampling,
             None if teacher is None else self._as_teacher(teacher),
+            check_number("head_loss", head_loss, below=1),
         )
         policy = None
         if self_critical is not None:
-            if label_smoothing or scheduled_sampling is not None or teacher is not None:
+            if (
+                label_smoothing
+                or head_loss
+                or scheduled_sampling is not None
+                or teacher is not None
+            ):
                 raise CosaError(
-                    "`label_smoothing`, `scheduled_sampling` and `teacher` are for cross-entropy. "
-                    "Received one of them with `self_critical`."
+                    "`label_smoothing`, `head_loss`, `scheduled_sampling` and `teacher` are for "
+                    "cross-entropy. Received one of them with `self_critical`."
                 )
             greedy = partial(self.search, decoding=replace(self.decoding, beam=1, repeat_penalty=0))
             length = self.decoding.max_length
@@ -295,6 +303,7 @@ class CaptionModel(ReplicatedModel, Decoder):
         return {
             **super().get_compile_config(),
             "label_smoothing": self._objective.label_smoothing,
+            "head_loss": self._objective.head_loss,
             "scheduled_sampling": keras.saving.serialize_keras_object(
                 self._objective.scheduled_sampling
             ),

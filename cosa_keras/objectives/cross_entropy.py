@@ -24,6 +24,7 @@ class CrossEntropy:
     label_smoothing: float = 0.0
     scheduled_sampling: keras.optimizers.schedules.LearningRateSchedule | None = None
     teacher: Teacher | None = None
+    head_loss: float = 0.0
     drop_finished: bool = False
 
     def __post_init__(self) -> None:
@@ -44,13 +45,16 @@ class CrossEntropy:
         choose: Chooser = teacher_forcing
         if training and self.scheduled_sampling is not None:
             choose = scheduled_sampling(self.scheduled_sampling(step))
-        smoothing = self.label_smoothing if training else 0.0
+        smoothing, apart = (self.label_smoothing, self.head_loss) if training else (0.0, 0.0)
 
         def record(readout: Readout, reference: Word) -> Tensors:
-            return {**readout.notes, "log_probs": reference.log_prob}
+            alone = {"alone": readout.words.mixed(reference.component_log_probs)} if apart else {}
+            return {**readout.notes, **alone, "log_probs": reference.log_prob}
 
         trace = unroll(self.cell, batch, record, choose, seed, self.drop_finished, smoothing > 0)
         loss = -trace["log_probs"]
+        if apart:
+            loss = (1 - apart) * loss - apart * trace.pop("alone")
         if smoothing:
             loss = (1 - smoothing) * loss + smoothing * trace.pop("uniform_loss")
         trace["word_loss"] = loss

@@ -40,11 +40,11 @@ def build_model(
 
 
 def start_at_frequencies(model: CaptionModel, captions: list[str]) -> None:
-    """Set the bias of any layer named `classifier`, which spares the steps that would learn it."""
+    """Set the bias of any layer named `*classifier`, which spares the steps that would learn it."""
     size = len(model.vocabulary)
     counts = 1 + np.bincount(np.concatenate(model.vocabulary.encode(captions)), minlength=size)
     for name, weight in named_weights(model).items():
-        if name.endswith("/classifier/bias") and tuple(weight.shape) == (size,):
+        if name.endswith("classifier/bias") and tuple(weight.shape) == (size,):
             weight.assign(np.log(counts / counts.sum()))
 
 
@@ -57,6 +57,7 @@ def compile_cross_entropy(
     _compile(
         *(model, recipe, recipe, steps),
         label_smoothing=recipe.label_smoothing,
+        head_loss=recipe.head_loss,
         scheduled_sampling=schedule if sampling.increase else None,
         teacher=teacher,
     )

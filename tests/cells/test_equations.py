@@ -23,6 +23,7 @@ from helpers import (
     make_batch,
     model_of,
     step_through,
+    tensors,
 )
 from reference import all_four, cosa_net, supportive, weights
 
@@ -59,6 +60,21 @@ def test_cosa_follows_equations_4_to_16_on_both_sides_of_the_threshold(threshold
 def test_each_switch_of_cosa_follows_the_equations(memory, hybrid, refine):
     cell = CoSACell(**SIZES, k=3, memory=memory, hybrid=hybrid, refine=refine)
     assert compare(cell, cosa_net.one_lstm, weights.one_lstm)
+
+
+def test_the_hidden_state_may_have_its_own_classifier():
+    cell = CoSACell(**SIZES, k=3, own_classifier=True)
+    assert compare(cell, cosa_net.one_lstm, weights.one_lstm)
+    assert cell.ham.hidden_classifier is not cell.ham.classifier
+
+
+@pytest.mark.parametrize("shared", [False, True])
+def test_with_shared_dropout_the_heads_of_one_region_agree_in_training(shared):
+    cell = model_of(CoSACell(**SIZES, k=3, shared_dropout=shared)).cell
+    batch, seed = tensors(make_batch(regions=(1,) * 8)), tensors(np.array([1, 2], "int32"))
+    started, words = cell.start(batch["features"], batch["mask"]), tensors(np.ones(8, "int32"))
+    soft, hard, _ = array(cell.predict(*started, words, seed).words.logits).swapaxes(0, 1)
+    assert np.allclose(soft, hard, atol=1e-6) == shared
 
 
 def test_k_may_exceed_the_regions_of_every_image():

@@ -8,7 +8,7 @@ import pytest
 import tensorflow as tf
 
 from cosa_keras import CosaError, Vocabulary, load_model
-from cosa_keras.cells import CoSAFullCell, HardSATCell, SATCell, SupportiveCell
+from cosa_keras.cells import CoSACell, CoSAFullCell, HardSATCell, SATCell, SupportiveCell
 
 from commands import train
 from helpers import (
@@ -20,6 +20,7 @@ from helpers import (
     loss_of,
     make_batch,
     model_of,
+    step_through,
     tensors,
 )
 from reference import all_four, basics, supportive, weights
@@ -124,6 +125,18 @@ def test_label_smoothing_mixes_in_a_uniform_target():
             SOFT(weights.transducer(model.cell), features, words), words, strict=True
         )
     ]
+    assert float(loss_of(model, batch, training=True)) == pytest.approx(np.mean(losses), rel=1e-5)
+
+
+def test_the_head_loss_judges_each_component_alone():
+    model, batch = model_of(CoSACell(**SIZES, k=3, dropout=0)), make_batch()
+    model.compile(head_loss=0.3)
+    losses = []
+    for readout, ids in zip(step_through(model.cell, batch), batch["words"].T, strict=True):
+        shares, powers = (np.exp(np.asarray(x, "float64")) for x in readout.words)
+        each = (powers / powers.sum(-1, keepdims=True))[np.arange(len(ids)), :, ids]
+        both = 0.7 * np.log((shares * each).sum(1)) + 0.3 * (shares * np.log(each)).sum(1)
+        losses += list(-both[ids != 0])
     assert float(loss_of(model, batch, training=True)) == pytest.approx(np.mean(losses), rel=1e-5)
 
 

@@ -7,9 +7,8 @@ from cosa_keras.training.recipes.reading import bundled_names
 from helpers import ENCODER, SIZES, VOCABULARY, scramble
 
 # Each model has a recipe of its name. These others are for one data set or task.
-RECIPES = [
-    x for x in bundled_names() if "/" not in x and x not in ("demo", "fine-tune", "flickr8k")
-]
+_OTHERS = ("demo", "everyday", "fine-tune", "flickr8k")
+RECIPES = [x for x in bundled_names() if "/" not in x and x not in _OTHERS]
 
 
 def tiny(name, *changes, encoder=ENCODER):

@@ -111,6 +111,7 @@ class Recipe(Section):
     weight_decay: NonNegative = 0.0
     clip_norm: Positive = 5.0
     label_smoothing: Share = 0.0
+    head_loss: Share = 0.0
     scheduled_sampling: ScheduledSampling = ScheduledSampling()
     text: Text = Text()
     self_critical: SecondStage = SecondStage()

@@ -39,7 +39,7 @@ def hybrid(p, m_s, h, alpha, y, k, rho):
     top = np.argsort(-alpha)[:k]
     each = {j: softmax(linear(p.f, glu(p.sigma, join(m_s[j], h)))) for j in top}  # 12, 13
     hard = sum(alpha[j] / alpha[top].sum() * each[j] for j in top)  # 14
-    mixed = (soft_distribution(p, m_s, h, alpha) + hard + softmax(linear(p.f, h))) / 3  # 15
+    mixed = (soft_distribution(p, m_s, h, alpha) + hard + softmax(linear(p.f_h, h))) / 3  # 15
     if sum(each[j][y] for j in top) < rho:
         return mixed, alpha, False
     posterior = np.zeros_like(alpha)

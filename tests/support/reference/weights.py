@@ -47,7 +47,8 @@ def memory(layer):
 
 def head(layer):
     whole = np.hstack([matrix(layer.region_half), matrix(layer.hidden_half)])
-    return Names(sigma=Names(W=whole, b=value(layer.hidden_half.bias)), f=dense(layer.classifier))
+    f, f_h = map(dense, (layer.classifier, getattr(layer, "hidden_classifier", layer.classifier)))
+    return Names(sigma=Names(W=whole, b=value(layer.hidden_half.bias)), f=f, f_h=f_h)
 
 
 def cosa_switches(cell):
