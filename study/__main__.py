@@ -103,5 +103,27 @@ def report(data: Path, results: Path, meteor: bool) -> None:
     click.echo(f"Wrote README.md and gains.png in {results}")
 
 
+@main.command()
+@_data
+@click.option("--out", type=PATH, default="results/albums.json", help="The figures.")
+@click.option("--runs", type=PATH, default="runs/albums", help="The albums and their runs.")
+@click.option("--split", type=click.Choice(["val", "test"]), default="test", help="New photos.")
+@click.option("--from", "start", default="bundled", help="The model to tune.")
+@_changes
+@_mistakes()
+def albums(
+    data: Path, out: Path, runs: Path, split: str, start: str, changes: tuple[str, ...]
+) -> None:
+    """Fine-tune on three kinds of small album, and score new photos of each kind."""
+    from cosa_keras.hardware import processor
+    from study.albums.collection import KINDS
+    from study.albums.trial import Trial
+
+    (kept := Output(out, WRITER)).check()
+    trial = Trial(data, runs, split, start, [f"--set={change}" for change in changes])
+    found = {kind: trial.of(kind) for kind in KINDS}
+    kept.write_json({"processor": processor(), "split": split, "albums": found})
+
+
 if __name__ == "__main__":
     main()

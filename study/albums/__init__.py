@@ -1,0 +1,1 @@
+"""How well `fine-tune` learns a small album: `python -m study albums`."""
