@@ -33,7 +33,7 @@ from study.pack import Pack
 from study.records import WRITER
 
 _SEARCHED_AT_ONCE = 500
-_OF_TRAIN_ALONE = ("feature_noise", "epoch_steps", "least_validation", "terms")
+_OF_TRAIN_ALONE = ("feature_noise", "epoch_steps", "least_validation", "terms", "veto")
 
 log = logging.getLogger(__name__)
 

@@ -57,6 +57,11 @@ class EncoderIdentity:
     def is_imported(self) -> bool:
         return self.name.startswith(IMPORTED)
 
+    @property
+    def pooled_width(self) -> int:
+        """How many of a region's last numbers are the whole photo's vector."""
+        return self.width // 2 if self.name.endswith("-pooled") else 0
+
     def __str__(self) -> str:
         grid = f"grid {self.grid}, " if self.grid else ""
         weights = "" if self.is_imported else f", weights {self.revision[:12]}"

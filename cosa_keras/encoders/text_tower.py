@@ -55,7 +55,7 @@ class TextTower:
 
     @property
     def identity(self) -> EncoderIdentity:
-        name, width = self.encoder.name.replace("-pooled", "-text"), self.encoder.width // 2
+        name, width = self.encoder.name.replace("-pooled", "-text"), self.encoder.pooled_width
         return EncoderIdentity(name, self.encoder.revision, f"lower-{TOKENS}", 0, width)
 
     @property

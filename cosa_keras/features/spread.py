@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
+from cosa_keras.annotations.dataset import Example
+
 if TYPE_CHECKING:
     from cosa_keras.features.feature_set import FeatureSet
 
@@ -29,3 +31,9 @@ def spread_of(photos: "FeatureSet") -> np.ndarray:
     features, mask = photos.read(evenly(photos.data.examples))
     spread: np.ndarray = standardised(features[mask]).std(axis=0)
     return spread
+
+
+def mean_regions(photos: "FeatureSet", examples: Sequence[Example]) -> np.ndarray:
+    """Of each one's standardised regions, [examples, width]."""
+    features = (photos.store.features(photos.keys[x.path]) for x in examples)
+    return np.array([standardised(regions).mean(axis=0) for regions in features])

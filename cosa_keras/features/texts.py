@@ -14,7 +14,7 @@ from cosa_keras.encoders.bridge import Bridge
 from cosa_keras.encoders.regions import Regions, checked_regions, grid_boxes
 from cosa_keras.encoders.text_tower import TextTower
 from cosa_keras.features.feature_set import FeatureSet
-from cosa_keras.features.spread import evenly, spread_of, standardised
+from cosa_keras.features.spread import evenly, mean_regions, spread_of
 from cosa_keras.features.store import FeatureStore
 from cosa_keras.files import PathLike, cache_root
 from cosa_keras.progress import progress_bar
@@ -55,8 +55,7 @@ def fitted_bridge(photos: FeatureSet, tower: TextTower, cache: PathLike | None) 
     pairs = evenly(photos.data.examples, _MOST_PAIRS)
     texts = embedded([example.captions for example in pairs], tower, cache)
     vectors = texts.read(texts.data.examples)[0][:, 0]
-    means = [standardised(photos.store.features(photos.keys[x.path])).mean(axis=0) for x in pairs]
-    return Bridge.fit(vectors, np.array(means), spread_of(photos))
+    return Bridge.fit(vectors, mean_regions(photos, pairs), spread_of(photos))
 
 
 def _as_regions(vectors: Iterable[np.ndarray], count: int, name: str) -> Iterator[Regions]:

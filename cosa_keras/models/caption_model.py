@@ -24,13 +24,14 @@ from cosa_keras.models.decoder import Decoder
 from cosa_keras.models.fit_steps import ReplicatedModel
 from cosa_keras.models.provenance import Provenance
 from cosa_keras.models.snapshot import FORMAT_VERSION
+from cosa_keras.models.veto import Veto
 from cosa_keras.objectives.cross_entropy import CrossEntropy
 from cosa_keras.objectives.replicas import replica_count, replica_number
 from cosa_keras.objectives.reward_table import RewardTable
 from cosa_keras.objectives.self_critical import PolicyGradient, SelfCritical
 from cosa_keras.objectives.teacher import Teacher
 from cosa_keras.objectives.unroll import unroll
-from cosa_keras.text.vocabulary import PAD, Vocabulary
+from cosa_keras.text.vocabulary import FIRST_WORD, PAD, Vocabulary
 
 
 @register
@@ -50,6 +51,8 @@ class CaptionModel(ReplicatedModel, Decoder):
         decoding: The search that captioning and export use unless told otherwise.
         seed: With the number of steps taken, it decides all randomness in training.
         provenance: The models that it was tuned from, and the terms that it is under.
+        veto_words: The commonest words that search is to check against the photo. `train` fits
+            that check; until then it passes all.
     """
 
     def __init__(
@@ -60,6 +63,7 @@ class CaptionModel(ReplicatedModel, Decoder):
         decoding: Decoding | None = None,
         seed: int = 0,
         provenance: Provenance | None = None,
+        veto_words: int = 0,
         **kwargs: Any,
     ) -> None:
         super().__init__(**{**kwargs, "dtype": cell.dtype_policy, "autocast": False})
@@ -76,6 +80,8 @@ class CaptionModel(ReplicatedModel, Decoder):
         self.decoding = decoding or Decoding()
         self.provenance = provenance or Provenance()
         self.bridge: bridge.Bridge | None = None  # Kept for further training on texts.
+        ids = min(FIRST_WORD + check_count("veto_words", veto_words, least=0), len(vocabulary))
+        self.veto = Veto(ids, encoder, name="veto") if veto_words else None
         self.seed = check_count("seed", seed, least=0)
         # Not int32: TensorFlow can't keep such a variable on a GPU.
         self.steps_taken = self.add_weight(
@@ -242,6 +248,13 @@ class CaptionModel(ReplicatedModel, Decoder):
 
         return Stepper(state, predict, advance, observe, self.vocabulary.small_ids)
 
+    @property
+    def veto_words(self) -> int:
+        return 0 if self.veto is None else self.veto.words - FIRST_WORD
+
+    def word_costs(self, features: Tensor, mask: Tensor) -> Tensor:
+        return 0.0 if self.veto is None else self.veto.costs(features, mask, len(self.vocabulary))
+
     def log_probs(self, batch: Tensors) -> Tensor:
         drop = keras.backend.backend() == "tensorflow"
         return unroll(self.cell, batch, lambda _, w: {"x": w.log_prob}, drop_finished=drop)["x"]
@@ -274,6 +287,7 @@ class CaptionModel(ReplicatedModel, Decoder):
             "decoding": asdict(self.decoding),
             "seed": self.seed,
             "provenance": asdict(self.provenance),
+            "veto_words": self.veto_words,
         }
 
     @classmethod
@@ -293,6 +307,7 @@ class CaptionModel(ReplicatedModel, Decoder):
             Decoding.from_config(config["decoding"]),
             config["seed"],
             Provenance.of(config),
+            config.get("veto_words", 0),
             name=config["name"],
             trainable=config["trainable"],
         )

@@ -33,6 +33,10 @@ class Decoder:
         """Of each word of a batch's captions: [captions, length], 0 at padding."""
         raise NotImplementedError
 
+    def word_costs(self, features: Tensor, mask: Tensor) -> Tensor:
+        """What search charges for each word, in nats: [images, vocabulary], or 0."""
+        raise NotImplementedError
+
     def search(
         self,
         features: Tensor,
@@ -46,7 +50,10 @@ class Decoder:
         decoding = decoding or self.decoding
         features, mask = ops.convert_to_tensor(features), ops.convert_to_tensor(mask)
         stepper = self.stepper(features, mask, rules.bank_count * decoding.beam)
-        return search(stepper, ops.shape(features)[0], decoding, count, rules, costs)
+        images = ops.shape(features)[0]
+        costs = ops.zeros((images, 1), "float32") if costs is None else costs
+        costs = self.word_costs(features, mask) + costs
+        return search(stepper, images, decoding, count, rules, costs)
 
     def sample(
         self,

@@ -61,6 +61,9 @@ class Ensemble(Decoder):
         each = ops.stack([member.log_probs(batch) for member in self.members])
         return ops.logsumexp(each - math.log(len(self.members)), axis=0)
 
+    def word_costs(self, features: Tensor, mask: Tensor) -> Tensor:
+        return sum(x.word_costs(features, mask) for x in self.members) / len(self.members)
+
     def stepper(self, features: Tensor, mask: Tensor, copies: int | Tensor = 1) -> Stepper:
         parts = [member.stepper(features, mask, copies) for member in self.members]
 

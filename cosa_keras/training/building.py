@@ -36,7 +36,9 @@ def build_model(
     decoding = Decoding(
         recipe.beam, recipe.max_length, recipe.length_penalty, recipe.repeat_penalty
     )
-    return CaptionModel(cell, vocabulary, encoder, decoding, recipe.seed, provenance)
+    return CaptionModel(
+        cell, vocabulary, encoder, decoding, recipe.seed, provenance, recipe.veto.words
+    )
 
 
 def start_at_frequencies(model: CaptionModel, captions: list[str]) -> None:

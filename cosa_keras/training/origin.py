@@ -15,7 +15,7 @@ from cosa_keras.training.recipes.reading import Request, overlaid
 from cosa_keras.training.recipes.schema import Settings, flatten
 
 _SIZES = ("units", "embedding_units", "attention_units", "k", "threshold")
-_SEARCH = ("beam", "max_length", "length_penalty", "repeat_penalty")
+_SEARCH = ("beam", "max_length", "length_penalty", "repeat_penalty", "veto.words")
 
 log = logging.getLogger(__name__)
 
@@ -31,6 +31,7 @@ def settings_of(model: CaptionModel) -> Settings:
             **({"grid": encoder.grid} if encoder.grid else {}),
             "cell": {"type": type_of(type(model.cell)), **{name: config[name] for name in names}},
             **asdict(model.decoding),
+            "veto": {"words": model.veto_words},
         }
     )
 
@@ -69,7 +70,7 @@ def check_origin(origin: CaptionModel, model: CaptionModel) -> None:
         "; ",
     )
     grown = {(len(origin.vocabulary), len(model.vocabulary))}
-    before, after = named_weights(origin), named_weights(model)
+    before, after = named_weights(origin.cell), named_weights(model.cell)
     if before.keys() != after.keys() or not all(
         x == y or (x, y) in grown
         for name, weight in before.items()
@@ -85,13 +86,12 @@ def take_weights(origin: CaptionModel, model: CaptionModel) -> None:
 
     Its embedding is drawn like theirs: the mean would make all new words one, to the state.
     """
-    weights, chance = named_weights(origin), np.random.default_rng(model.seed)
-    for name, variable in named_weights(model).items():
+    weights, chance = named_weights(origin.cell), np.random.default_rng(model.seed)
+    for name, variable in named_weights(model.cell).items():
         old = np.asarray(weights[name])
         margins = [(0, new - had) for had, new in zip(old.shape, variable.shape, strict=True)]
         grown = np.pad(old, margins, "mean") if margins else old
-        if name == "cell/word_embedding/embeddings":
+        if name == "word_embedding/embeddings":
             new = grown[len(old) :]
             new += old.std(axis=0) * chance.standard_normal(new.shape)
         variable.assign(grown)
-    model.steps_taken.assign(0)

@@ -40,7 +40,7 @@ def granted(request: Request, settings: Settings) -> Recipe:
 
 def teacher_recipe(student: Recipe) -> Recipe:
     """The student's first stage, for the teacher's cell."""
-    settings = student.model_dump(exclude={"self_critical", "fine_tune"})
+    settings = student.model_dump(exclude={"self_critical", "fine_tune", "veto"})
     return resolved(flatten({**settings, "cell": teacher_settings(student.cell)}), "of the teacher")
 
 

@@ -59,6 +59,14 @@ class Text(Section):
     noise: NonNegative = 0.4
 
 
+class Veto(Section):
+    """Search charges for any of the commonest `words` that the photo does not bear out."""
+
+    words: Annotated[int, Field(ge=0, le=5000)] = 0
+    price: Positive = 0.7
+    slack: NonNegative = 1.0
+
+
 class ScheduledSampling(Section):
     """The probability of scheduled sampling rises by `increase` every `epochs`, up to `limit`."""
 
@@ -102,6 +110,7 @@ class Recipe(Section):
     beam: Annotated[int, Field(ge=1, le=1024)] = 3
     length_penalty: Annotated[float, Field(ge=0, lt=5)] = 0.0
     repeat_penalty: Annotated[float, Field(ge=0, lt=1000)] = 0.0
+    veto: Veto = Veto()
     epochs: NonNegativeInt = 10
     epoch_steps: EpochSteps = EpochSteps()
     batch_size: PositiveInt = 10
