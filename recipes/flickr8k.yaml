@@ -1,8 +1,7 @@
-# The bundled model. Its card, cosa_keras/presets/README.md, gives the exact commands.
+# CoSA-Net for Flickr8k alone, with both stages.
 #   cosa train flickr8k --data FLICKR8K --out RUN
-extends: [cosa, shared/bundled]
+extends: cosa
 encoder: siglip-pooled
-feature_scale: 0.125
 average_epochs: 1
 epochs: 8
 lr_decay: {factor: 0.85, epochs: 1}

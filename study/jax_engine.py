@@ -95,6 +95,8 @@ class OnJax:
             raise CosaError(f"The pack is of {encoder}. Give `pack` and `run` the same --set.")
         if bool(recipe.epochs) == bool(recipe.self_critical.epochs):
             raise CosaError("On JAX a row has exactly one stage.")
+        if recipe.average_epochs == "auto":
+            raise CosaError("On JAX `average_epochs` must be a number.")
         for key in _OF_TRAIN_ALONE:
             if getattr(recipe, key) != getattr(Recipe(), key):
                 raise CosaError(f"On JAX a row has no `{key}`.")

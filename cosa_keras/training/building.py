@@ -80,7 +80,7 @@ def _compile(
         learning_rate(stage.lr, stage.lr_decay, steps),
         global_clipnorm=recipe.clip_norm,
         weight_decay=(stage is recipe and recipe.weight_decay) or None,
-        **optimizer_settings(stage.average_epochs * steps),
+        **optimizer_settings(float(stage.average_epochs) * steps),
     )
     optimizer.exclude_from_weight_decay([x for x in model.trainable_variables if x.ndim < 2])
     model.compile(optimizer, **options)

@@ -50,7 +50,8 @@ class Job:
         if held_out := len(self.data.split("test")):
             log.info("%d photos are held out for `cosa evaluate`, as the test split.", held_out)
         data = Dataset(tuple(x for x in self.data.split("train", "val") if x.captions))
-        captions = data.split("train").captions + [x for group in self.sentences for x in group]
+        groups = [*(x.captions for x in data.split("train")), *self.sentences]
+        plan, captions = plan.for_captions(groups), [x for group in groups for x in group]
         with team.working():
             # Before extraction, so that a wrong setting is found before time is spent.
             model = self._model(plan, plan.vocabulary(captions))

@@ -17,6 +17,7 @@ from cosa_keras.models.weights import weights_digest
 from cosa_keras.presets import BUNDLED_MODEL, BUNDLED_NAME, model_file
 from cosa_keras.text.tokenizer import Tokenizer
 from cosa_keras.text.vocabulary import Vocabulary
+from cosa_keras.training.keeping import epochs_to_average, share_to_keep
 from cosa_keras.training.origin import inherited, settings_of
 from cosa_keras.training.recipes.loading import granted, teacher_recipe
 from cosa_keras.training.recipes.reading import Request
@@ -79,6 +80,14 @@ class Plan:
 
     def changing(self, **settings: Any) -> "Plan":
         return replace(self, recipe=self.recipe.model_copy(update=settings))
+
+    def for_captions(self, groups: Sequence[Sequence[str]]) -> "Plan":
+        """With a number for `average_epochs: auto`. `groups` are each training photo's captions."""
+        if self.recipe.average_epochs != "auto":
+            return self
+        known = Vocabulary([]) if self.origin is None else self.origin.vocabulary
+        share = share_to_keep(groups, known)
+        return self.changing(average_epochs=epochs_to_average(share, self.recipe.epochs))
 
     def of_teacher(self) -> "Plan":
         run = RunFolder(self.run.teacher, self.run.writes)
@@ -155,6 +164,8 @@ def make_plan(
             settings = inherited(request, settings, flatten(begun.recipe.model_dump()))
     settled = granted(request, settings)
     if begun is not None:
+        if settled.average_epochs == "auto":
+            settled = settled.model_copy(update={"average_epochs": begun.recipe.average_epochs})
         begun.check_recipe(settled)
     elif settled.fine_tune and origin is None:
         raise CosaError(

@@ -1,4 +1,5 @@
 # The settings of CoSA-Net's paper, for COCO. They need a GPU.
+extends: shared/plain
 cell: {units: 1000, k: 12, threshold: 0.1, attention_units: 512, dropout: 0.5}
 min_count: 5
 epochs: 30

@@ -7,4 +7,12 @@ batch_size: 10
 lr: 2e-3
 lr_decay: {factor: 0.8, epochs: 1}
 beam: 3
+
+# What every model gains by. docs/training.md says why.
+feature_scale: 0.125
+frequency_bias: true
+label_smoothing: 0.1
+length_penalty: 0.7
+repeat_penalty: 2
+
 self_critical: {lr: 3e-4, average_epochs: 3, temperature: 0.5}

@@ -6,5 +6,4 @@ epochs: 12
 batch_size: 16
 lr: 5e-3
 lr_decay: {factor: 0.6, epochs: 3}
-label_smoothing: 0.1  # Without it, hybrid attention can give a colour up: see docs/training.md.
 self_critical: {average_epochs: 0}

@@ -1,4 +1,5 @@
 # The settings of "Supportive and Self Attentions", for COCO. They need a GPU.
+extends: shared/plain
 encoder: vgg19
 grid: 14
 

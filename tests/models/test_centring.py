@@ -47,6 +47,7 @@ def test_a_run_saves_its_training_photos_mean_which_fine_tuning_keeps(scenes, tm
         assert array(cell.feature_scale) == 0.25
 
 
-def test_without_feature_scale_nothing_is_centred(run):
-    cell = load_model(run).cell
+def test_without_feature_scale_nothing_is_centred(scenes, tmp_path):
+    train(scenes, tmp_path, "epochs=0", "feature_scale=null")
+    cell = load_model(tmp_path).cell
     assert (array(cell.feature_mean).any(), array(cell.feature_scale)) == (False, 1)

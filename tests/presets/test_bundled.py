@@ -35,7 +35,7 @@ def test_it_is_small_and_names_no_local_folder(model):
     assert model.encoder.folder is None
 
 
-@pytest.mark.parametrize("name", ["flickr8k", "fine-tune"])
+@pytest.mark.parametrize("name", ["fine-tune"])
 def test_its_recipes_fit_it_with_no_warning(model, name, caplog, tmp_path):
     recipe = make_plan(read_request(name), "bundled", RunFolder(tmp_path)).recipe
     check_origin(model, build_model(recipe, model.vocabulary, model.encoder))

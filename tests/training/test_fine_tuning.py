@@ -7,11 +7,13 @@ import pytest
 
 from cosa_keras import Captioner, CaptionModel, Decoding, Vocabulary, load_encoder, load_model
 from cosa_keras.cells import SATCell
+from cosa_keras.training.keeping import share_to_keep
 from cosa_keras.training.origin import check_origin, take_weights
+from cosa_keras.training.recipes.loading import load_recipe
 from cosa_keras.training.runs import version_1
 
-from commands import cosa, history, mistake, sets, train
-from formats import write
+from commands import cosa, history, mistake, sets, state, train
+from formats import table, write
 from helpers import make_batch, tensors
 from zoo import RECIPES, tiny
 
@@ -60,6 +62,30 @@ def test_an_epoch_must_beat_the_model_that_the_run_started_from(run, scenes, tmp
     said = train(scenes, tmp_path, "epochs=2", flags=["--from", run]).stderr
     assert "The best model is that of --from, at CIDEr-D 50.0" in said
     np.testing.assert_equal(*(load_model(x).cell.get_weights() for x in (tmp_path, run)))
+
+
+def test_what_is_kept_is_the_share_of_lone_pairs_of_known_words():
+    known = Vocabulary(["a", "dog", "cat", "runs"])
+    groups = [("A dog runs.", "a dog"), ("a cat runs",), ("a yak runs",)]
+    # The photos have 5, 4 and 4 pairs. "a dog", "dog runs", "dog.", "a cat" and "cat runs" count.
+    assert share_to_keep(groups, known) == pytest.approx(5 / 13)
+    assert share_to_keep([("a dog",)] * 9, known) == 0.02
+    assert share_to_keep([("ein Hund",), ("eine Katze",)], known) == 0.02
+
+
+@pytest.mark.full
+def test_a_varied_album_moves_the_model_less_and_its_run_resumes(run, photos, tmp_path):
+    words = load_model(run).vocabulary.words
+    rows = [(x, " ".join(words[3 * n : 3 * n + 3])) for n, x in enumerate(photos)]
+    data = write(tmp_path / "album.csv", table([("image", "caption"), *rows]))
+    flags = ("--from", run, "--data", data, "--out", out := tmp_path / "run")
+    for epochs in (2, 3):
+        changes = sets(f"epochs={epochs}", "epoch_steps.least=20", "average_epochs=auto")
+        cosa("train", "fine-tune", *flags, *changes)
+        assert load_recipe(str(out / "recipe.yaml")).average_epochs == round(2 / -np.log(0.6), 2)
+    old, kept = (load_model(x).cell.lstm.gates.kernel.numpy() for x in (run, out))
+    last = state(out)["model/cell/lstm/gates/kernel"]
+    assert 0 < np.linalg.norm(kept - old) < 0.6 * np.linalg.norm(last - old)
 
 
 def test_fine_tune_needs_a_model(scenes, tmp_path):

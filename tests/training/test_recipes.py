@@ -30,6 +30,7 @@ def test_a_file_extends_a_recipe_and_set_overrides_both(tmp_path):
         ("learning_rate=1", "Did you mean `lr`"),
         ("lr=fast", "`lr`: .*number.* Received: 'fast'"),
         ("batch_size=0", "`batch_size`: .*greater than 0"),
+        ("average_epochs=some", "`average_epochs`: .*number"),
         ("cell.type=gpt", "`cell.type` must be one of"),
         ("epochs", "key=value"),
         ("format=2", "format version 2"),
@@ -60,6 +61,16 @@ def test_a_wrong_file_is_named(tmp_path, text, message):
         load_recipe(str(tmp_path / "mine.yaml"))
 
 
+MENDS = ("feature_scale", "frequency_bias", "label_smoothing", "length_penalty", "repeat_penalty")
+SWITCHES = ("memory", "hybrid", "refine", "residual", "shortcut")
+
+
+def test_every_recipe_but_the_papers_own_has_the_same_mends():
+    names = [*RECIPES, "everyday", "fine-tune", "flickr8k", "sweep/k-3"]
+    (shared,) = {tuple(getattr(load_recipe(name), key) for key in MENDS) for name in names}
+    assert all(shared)
+
+
 COSA_PAPER = {"cell.units": 1000, "cell.k": 12, "cell.threshold": 0.1, "min_count": 5}
 COSA_PAPER |= {"lr": 2e-4, "batch_size": 10, "epochs": 30, "beam": 2}
 SUPPORTIVE_PAPER = {"encoder": "vgg19", "grid": 14}
@@ -70,7 +81,7 @@ def test_a_papers_recipe_is_the_same_model_at_the_papers_settings(name):
     laptop, paper = (flatten(load_recipe(n).model_dump()) for n in (name, f"paper/{name}"))
     stated = SUPPORTIVE_PAPER if name.startswith(("sat", "anet")) else COSA_PAPER
     assert {key: paper[key] for key in stated} == stated
-    assert (paper["feature_scale"], paper["self_critical.average_epochs"]) == (None, 0)
-    switches = ["cell.type", *(key for key, value in laptop.items() if isinstance(value, bool))]
+    assert not any(paper[key] for key in (*MENDS, "self_critical.average_epochs"))
+    switches = ["cell.type", *(f"cell.{x}" for x in SWITCHES if f"cell.{x}" in laptop)]
     assert [paper[key] for key in switches] == [laptop[key] for key in switches]
     assert tiny(f"paper/{name}").count_params() == tiny(name).count_params()

@@ -116,7 +116,7 @@ class Recipe(Section):
     batch_size: PositiveInt = 10
     lr: Positive = 1e-3
     lr_decay: Decay = Decay()
-    average_epochs: NonNegative = 0.0
+    average_epochs: NonNegative | Literal["auto"] = 0.0
     weight_decay: NonNegative = 0.0
     clip_norm: Positive = 5.0
     label_smoothing: Share = 0.0
@@ -146,7 +146,7 @@ def validated(schema: type[Schema], settings: Settings, name: str) -> Schema:
         return schema.model_validate(settings)
     except ValidationError as error:
         problem = error.errors()[0]
-    key = ".".join(map(str, problem["loc"]))
+    key = ".".join(map(str, problem["loc"])).removesuffix(".constrained-float")  # Of a union.
     if problem["type"] == "extra_forbidden":
         hint = _nearest(key, _keys(schema))
         raise CosaError(f"Recipe {name}: there is no key `{key}`. {hint}")
