@@ -60,7 +60,7 @@ class EncoderIdentity:
     @property
     def pooled_width(self) -> int:
         """How many of a region's last numbers are the whole photo's vector."""
-        return self.width // 2 if self.name.endswith("-pooled") else 0
+        return self.width // 2 if self.name.endswith("-pooled") and not self.is_imported else 0
 
     def __str__(self) -> str:
         grid = f"grid {self.grid}, " if self.grid else ""

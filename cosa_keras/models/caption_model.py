@@ -1,7 +1,6 @@
 """The model that `fit` trains."""
 
 from dataclasses import asdict, replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +11,7 @@ from cosa_keras.arguments import check_count, check_number
 from cosa_keras.cells.catalogue import cell_named
 from cosa_keras.cells.cell import Cell, Readout, Tensors, standardise
 from cosa_keras.decoding.options import Decoding
-from cosa_keras.decoding.search import Stepper
+from cosa_keras.decoding.search import Found, Stepper, search
 from cosa_keras.decoding.word_table import WordTable
 from cosa_keras.encoders import bridge
 from cosa_keras.encoders.identity import EncoderIdentity
@@ -161,14 +160,18 @@ class CaptionModel(ReplicatedModel, Decoder):
                     "`label_smoothing`, `head_loss`, `scheduled_sampling` and `teacher` are for "
                     "cross-entropy. Received one of them with `self_critical`."
                 )
-            greedy = partial(self.search, decoding=replace(self.decoding, beam=1, repeat_penalty=0))
             length = self.decoding.max_length
-            policy = PolicyGradient(self.cell, self.vocabulary, self_critical, length, greedy)
+            policy = PolicyGradient(self.cell, self.vocabulary, self_critical, length, self._greedy)
         super().compile(optimizer=optimizer, **kwargs)
         objective.drop_finished = keras.backend.backend() == "tensorflow" and not self.jit_compile
         if policy is not None:
             policy.drop_finished = objective.drop_finished
         self._objective, self._policy = objective, policy
+
+    def _greedy(self, features: Tensor, mask: Tensor) -> Found:
+        """The policy's own likeliest words, at no cost."""
+        decoding = replace(self.decoding, beam=1, repeat_penalty=0)
+        return search(self.stepper(features, mask), ops.shape(features)[0], decoding)
 
     @property
     def reward_table(self) -> RewardTable | None:

@@ -37,5 +37,13 @@ class Veto(Layer):
         shortfall = ops.relu(self.bars - ops.matmul(mean[:, -self.width :], self.directions))
         return ops.pad(shortfall, ((0, 0), (0, vocabulary_size - self.words)))
 
+    def take_over(self, other: "Veto") -> None:
+        """Its scores and bars, for the words that both have. Any others stay free."""
+        shared = min(self.words, other.words)
+        for ours, theirs in zip(self.weights, other.get_weights(), strict=True):
+            values = np.zeros(ours.shape, "float32")
+            values[..., :shared] = theirs[..., :shared]
+            ours.assign(values)
+
     def exempt(self, ids: Iterable[int]) -> None:
         self.bars.assign(np.where(np.isin(np.arange(self.words), list(ids)), _NO_BAR, self.bars))

@@ -20,8 +20,8 @@ from cosa_keras.text.vocabulary import Vocabulary
 from cosa_keras.training.keeping import epochs_to_average, share_to_keep
 from cosa_keras.training.origin import inherited, settings_of
 from cosa_keras.training.recipes.loading import granted, teacher_recipe
-from cosa_keras.training.recipes.reading import Request
-from cosa_keras.training.recipes.schema import Recipe, flatten
+from cosa_keras.training.recipes.reading import Request, overlaid, read_request
+from cosa_keras.training.recipes.schema import Recipe, Settings, flatten
 from cosa_keras.training.runs import version_1
 from cosa_keras.training.runs.folder import RunFolder
 from cosa_keras.training.runs.progress import Progress
@@ -155,7 +155,7 @@ def make_plan(
     file = None if start is None else model_file(start)
     if begun is None:
         origin = None if start is None else load_model(start)
-        settings = request.settings
+        settings = overlaid(request.settings, _of_begun_teacher(request, run))
         if origin is not None:
             settings = inherited(request, settings, settings_of(origin))
     else:
@@ -176,6 +176,13 @@ def make_plan(
     run.check(settled, filter(None, (file, teacher)))
     asked = (begun and begun.record.asked) or _asked(request, file)
     return Plan(run, settled, asked, begun, origin, float32 or bool(begun and begun.record.float32))
+
+
+def _of_begun_teacher(request: Request, run: RunFolder) -> Settings:
+    """A run that has come no further than its teacher keeps the defaults that it began with."""
+    teacher = Begun.found_in(RunFolder(run.teacher, run.writes))
+    kept = read_request("shared/plain").settings.keys() - request.said.keys()
+    return {key: getattr(teacher.recipe, key) for key in kept} if teacher else {}
 
 
 def _origin_to_resume(begun: Begun, file: Path | None) -> CaptionModel | None:

@@ -24,15 +24,17 @@ def fit_veto(
     The unit is the score's standard deviation over all photos.
     """
     vectors, examples = _vectors(course, veto.width)
-    mean = vectors.mean(axis=0)
+    if len(examples) < _FEWEST_USES:
+        return
+    mean = vectors.mean(axis=0, dtype="float64").astype("float32")
     x, uses = vectors - mean, _uses(examples, vocabulary, veto.words)
     shares, gram = uses.mean(axis=0), x.T @ x
     # As strong as all the data, were every direction to vary alike.
     ridge = max(np.trace(gram) / veto.width, 1e-6) * np.eye(veto.width)
     inverse = np.linalg.inv(gram + ridge).astype("float32")
-    directions = inverse @ (x.T @ uses)
+    directions = inverse @ (x.T @ (uses - shares))
     # Each score as it would be had its photo been left out, as a new photo is.
-    leverage = np.sum(x @ inverse * x, axis=1, keepdims=True)
+    leverage = np.sum(x @ inverse * x, axis=1, keepdims=True) + 1 / len(x)
     scores = (x @ directions - leverage * (uses - shares)) / (1 - leverage)
     spread = np.maximum(scores.std(axis=0), 1e-12)
     typical = np.sum(scores * uses, axis=0) / np.maximum(uses.sum(axis=0), 1e-12) / spread

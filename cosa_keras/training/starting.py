@@ -19,9 +19,9 @@ def start_weights(
         take_weights(origin, model)
     if model.veto is None:
         return
-    if origin and origin.veto and recipe.fine_tune and origin.veto_words == model.veto_words:
+    if origin and origin.veto and recipe.fine_tune:
         # What the old photos taught of a word may not hold for the new ones.
-        model.veto.set_weights(origin.veto.get_weights())
+        model.veto.take_over(origin.veto)
         captions = model.vocabulary.encode(Dataset(course.examples).captions)
         model.veto.exempt({word for caption in captions for word in caption})
     else:

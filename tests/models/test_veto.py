@@ -1,20 +1,38 @@
 """Search asks the photo about each common word."""
 
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 import tensorflow as tf
 
-from cosa_keras import Captioner, Ensemble, export, extract, load_data, load_encoder, load_model
+from cosa_keras import (
+    Captioner,
+    CaptionModel,
+    EncoderIdentity,
+    Ensemble,
+    Vocabulary,
+    export,
+    extract,
+    load_data,
+    load_encoder,
+    load_model,
+)
+from cosa_keras.annotations.dataset import Example
 from cosa_keras.annotations.scenes import COLOURS
+from cosa_keras.cells import SATCell
 from cosa_keras.text.vocabulary import END, FIRST_WORD
+from cosa_keras.training import probing
 
 from commands import cosa, json_lines, sets, shell, train
 from formats import table, write
 from helpers import array, make_batch, tensors
 from reference.basics import standardise
 from zoo import tiny
+
+WIDE = EncoderIdentity("wide", "none", "none", 0, 768)
+WORDS = Vocabulary(["dog", "a", "the", "on", "in", "of"])
 
 
 def test_a_word_costs_only_the_photos_that_fall_short_and_leaves_log_prob_alone():
@@ -93,3 +111,17 @@ def test_both_runtimes_and_the_export_follow_it(photos, tmp_path):
     served = tf.saved_model.load(str(export(Captioner(tmp_path), tmp_path / "export")))
     found = served.signatures["serving_default"](tf.constant([x.read_bytes() for x in photos]))
     assert [text.decode() for text in found["caption"].numpy()] == expected
+
+
+@pytest.mark.parametrize("spread", [0, 1])
+def test_no_word_is_charged_on_the_strength_of_photos_that_tell_nothing(spread, monkeypatch):
+    chance, model = (
+        np.random.default_rng(0),
+        CaptionModel(SATCell(len(WORDS), 4), WORDS, WIDE, veto_words=2),
+    )
+    vectors = (0.3 + spread * chance.normal(size=(20, WIDE.width))).astype("float32")
+    examples = [Example(n, "", Path(), ("a dog" if n < 6 else "a",), "train") for n in range(20)]
+    monkeypatch.setattr(probing, "_vectors", lambda *_: (vectors, examples))
+    probing.fit_veto(model.veto, model.vocabulary, None, price=1, slack=0)
+    batch = tensors(make_batch(width=WIDE.width))
+    assert not array(model.word_costs(batch["features"], batch["mask"]))[:, FIRST_WORD].any()

@@ -41,6 +41,8 @@ def granted(request: Request, settings: Settings) -> Recipe:
 def teacher_recipe(student: Recipe) -> Recipe:
     """The student's first stage, for the teacher's cell."""
     settings = student.model_dump(exclude={"self_critical", "fine_tune", "veto"})
+    if student.fine_tune:  # Its average is to keep a starting model, which the teacher has not.
+        settings["average_epochs"] = 0
     return resolved(flatten({**settings, "cell": teacher_settings(student.cell)}), "of the teacher")
 
 
