@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from cosa_keras.cells.catalogue import teacher_settings
 from cosa_keras.encoders.bridge import Bridge
 from cosa_keras.encoders.identity import EncoderIdentity
 from cosa_keras.errors import CosaError
@@ -19,8 +20,8 @@ from cosa_keras.text.tokenizer import Tokenizer
 from cosa_keras.text.vocabulary import Vocabulary
 from cosa_keras.training.keeping import epochs_to_average, share_to_keep
 from cosa_keras.training.origin import inherited, settings_of
-from cosa_keras.training.recipes.loading import granted, teacher_recipe
-from cosa_keras.training.recipes.reading import Request, overlaid, read_request
+from cosa_keras.training.recipes.loading import granted, not_for_teacher, teacher_recipe
+from cosa_keras.training.recipes.reading import Request
 from cosa_keras.training.recipes.schema import Recipe, Settings, flatten
 from cosa_keras.training.runs import version_1
 from cosa_keras.training.runs.folder import RunFolder
@@ -91,11 +92,12 @@ class Plan:
 
     def of_teacher(self) -> "Plan":
         run = RunFolder(self.run.teacher, self.run.writes)
-        plan = Plan(
-            run, teacher_recipe(self.recipe), Asked(), Begun.found_in(run), float32=self.float32
-        )
-        if plan.begun:
-            plan.begun.check_recipe(plan.recipe)
+        asked, begun = self.asked.model_copy(update={"start": None}), Begun.found_in(run)
+        plan = Plan(run, teacher_recipe(self.recipe), asked, begun, float32=self.float32)
+        if begun:
+            if self.recipe.fine_tune:
+                plan = plan.changing(average_epochs=begun.recipe.average_epochs)
+            begun.check_recipe(plan.recipe)
         run.check(plan.recipe)
         return plan
 
@@ -155,7 +157,7 @@ def make_plan(
     file = None if start is None else model_file(start)
     if begun is None:
         origin = None if start is None else load_model(start)
-        settings = overlaid(request.settings, _of_begun_teacher(request, run))
+        settings = _settings_to_begin(request, run)
         if origin is not None:
             settings = inherited(request, settings, settings_of(origin))
     else:
@@ -178,11 +180,18 @@ def make_plan(
     return Plan(run, settled, asked, begun, origin, float32 or bool(begun and begun.record.float32))
 
 
-def _of_begun_teacher(request: Request, run: RunFolder) -> Settings:
-    """A run that has come no further than its teacher keeps the defaults that it began with."""
-    teacher = Begun.found_in(RunFolder(run.teacher, run.writes))
-    kept = read_request("shared/plain").settings.keys() - request.said.keys()
-    return {key: getattr(teacher.recipe, key) for key in kept} if teacher else {}
+def _settings_to_begin(request: Request, run: RunFolder) -> Settings:
+    """A run that has come no further than its teacher keeps the settings that the two share."""
+    if (teacher := Begun.found_in(RunFolder(run.teacher, run.writes))) is None:
+        return request.settings
+    apart = not_for_teacher(request.get("fine_tune") is True)
+    sizes = {f"cell.{name}" for name in teacher_settings(teacher.recipe.cell)} - {"cell.type"}
+
+    def is_shared(key: str) -> bool:
+        return key in sizes or key.split(".")[0] not in apart
+
+    own = {key: x for key, x in request.settings.items() if not is_shared(key)}
+    return own | {key: x for key, x in teacher.settings_for(request).items() if is_shared(key)}
 
 
 def _origin_to_resume(begun: Begun, file: Path | None) -> CaptionModel | None:

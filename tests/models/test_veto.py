@@ -22,6 +22,7 @@ from cosa_keras import (
 from cosa_keras.annotations.dataset import Example
 from cosa_keras.annotations.scenes import COLOURS
 from cosa_keras.cells import SATCell
+from cosa_keras.models.veto import Veto
 from cosa_keras.text.vocabulary import END, FIRST_WORD
 from cosa_keras.training import probing
 
@@ -57,6 +58,21 @@ def test_a_word_costs_only_the_photos_that_fall_short_and_leaves_log_prob_alone(
     np.testing.assert_allclose(found.log_prob, array(again).sum(axis=1), atol=1e-5)
     mixed = Ensemble([model, tiny("sat")]).word_costs(*tensors(inputs))
     np.testing.assert_allclose(mixed, costs / 2)
+
+
+def test_one_of_another_size_takes_over_the_words_that_both_have():
+    small, large = Veto(2, WIDE), Veto(3, WIDE)
+    small.bars.assign([4.0, 5.0])
+    large.bars.assign([1.0, 2.0, 3.0])
+    large.take_over(small)
+    assert array(large.bars).tolist() == [4, 5, 0]
+    large.bars.assign([1.0, 2.0, 3.0])
+    small.take_over(large)
+    assert array(small.bars).tolist() == [1, 2]
+
+
+def test_it_reads_all_of_imported_features_whatever_their_name():
+    assert Veto(2, EncoderIdentity.imported("imported:max-pooled", 8)).width == 8
 
 
 def costs_of(run, photos):

@@ -134,3 +134,13 @@ def test_the_table_is_not_saved_and_mistakes_are_named(tmp_path):
         SelfCritical(DATA, temperature=0)
     with pytest.raises(CosaError, match="are for cross-entropy"):
         model.compile(self_critical=SelfCritical(DATA), label_smoothing=0.1)
+
+
+@pytest.mark.full
+def test_the_greedy_baseline_is_the_policys_own_and_pays_no_veto():
+    baselines = []
+    for bar in (0.0, 1e3):
+        model, batch = critical(tiny("base", "veto.words=5"), baseline="greedy")
+        model.veto.bars.assign(bar * (np.arange(model.veto.words) > END))
+        baselines.append(model.train_on_batch(batch, return_dict=True)["baseline"])
+    assert baselines[0] == baselines[1] > 0

@@ -1,7 +1,7 @@
 import pytest
 
 from cosa_keras import CosaError
-from cosa_keras.training.recipes.loading import load_recipe
+from cosa_keras.training.recipes.loading import load_recipe, teacher_recipe
 from cosa_keras.training.recipes.schema import flatten
 
 from zoo import RECIPES, tiny
@@ -11,6 +11,12 @@ def test_the_default_recipe_is_the_whole_of_cosa_net():
     cell = load_recipe("cosa").cell
     assert cell["memory"] is cell["hybrid"] is cell["refine"] is True
     assert cell["k"] >= 6
+
+
+@pytest.mark.parametrize(("name", "averaged"), [("cosa", 2), ("fine-tune", 0)])
+def test_a_teacher_is_averaged_as_its_student_unless_that_is_to_keep_a_start(name, averaged):
+    student = load_recipe(name, ["cell.type=sat-kvsa", "average_epochs=2"])
+    assert teacher_recipe(student).average_epochs == averaged
 
 
 def test_a_file_extends_a_recipe_and_set_overrides_both(tmp_path):

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from cosa_keras import load_model
+from cosa_keras.training.recipes.loading import load_recipe
 
 from commands import cosa, history, state, stop_at, train
 
@@ -97,3 +98,15 @@ def test_the_second_stage_needs_no_teacher(scenes, tmp_path):
     shutil.rmtree(tmp_path / "teacher")
     train(scenes, tmp_path, "cell.type=sat-kvsa", "epochs=1", "self_critical.epochs=1")
     assert history(tmp_path)["stage"] == "self_critical"
+
+
+@pytest.mark.full
+def test_a_run_stopped_in_its_teacher_keeps_its_settings(scenes, tmp_path, bundled_recipes):
+    supported = "cell.type=sat-kvsa", "epochs=1"
+    with stop_at(0, 1):
+        train(scenes, tmp_path / "run", *supported, status=128 + signal.SIGTERM)
+    assert not (tmp_path / "run" / "run.json").exists()
+    (bundled_recipes / "demo.yaml").write_text("extends: sat\nlr: 0.5\nlabel_smoothing: 0.3\n")
+    assert "lr was" in train(scenes, tmp_path / "run", *supported, "lr=0.1", status=2).stderr
+    train(scenes, tmp_path / "run", *supported)
+    assert load_recipe(str(tmp_path / "run" / "recipe.yaml")).lr == 5e-3

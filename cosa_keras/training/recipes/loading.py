@@ -38,11 +38,14 @@ def granted(request: Request, settings: Settings) -> Recipe:
     return resolved(flat, request.name)
 
 
+def not_for_teacher(fine_tune: bool) -> set[str]:
+    """The student's own keys. A fine-tune averages to keep a starting model, which it alone has."""
+    return {"cell", "self_critical", "fine_tune", "veto", *["average_epochs"] * fine_tune}
+
+
 def teacher_recipe(student: Recipe) -> Recipe:
     """The student's first stage, for the teacher's cell."""
-    settings = student.model_dump(exclude={"self_critical", "fine_tune", "veto"})
-    if student.fine_tune:  # Its average is to keep a starting model, which the teacher has not.
-        settings["average_epochs"] = 0
+    settings = student.model_dump(exclude=not_for_teacher(student.fine_tune))
     return resolved(flatten({**settings, "cell": teacher_settings(student.cell)}), "of the teacher")
 
 
