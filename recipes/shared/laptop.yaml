@@ -8,7 +8,7 @@ lr: 2e-3
 lr_decay: {factor: 0.8, epochs: 1}
 beam: 3
 
-# What every model gains by. docs/training.md says why.
+# The common defaults. docs/training.md says what each mends.
 feature_scale: 0.125
 frequency_bias: true
 label_smoothing: 0.1
