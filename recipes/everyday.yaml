@@ -13,6 +13,12 @@ epochs: 7
 batch_size: 24
 lr: 3.5e-3
 lr_decay: {shape: cosine, factor: 0.02, epochs: 7, warmup: 0.04}
+self_critical:
+  epochs: 1
+  lr: 1.3e-4
+  lr_decay: {shape: cosine, factor: 0.3, epochs: 1, warmup: 0.02}
+  temperature: 0.3
+  average_epochs: 0.4
 terms: >-
   It learnt from COCO (Lin et al. 2014, Chen et al. 2015), whose captions are under CC BY 4.0, and
   whose photos keep their owners' licences, many of them non-commercial.

@@ -125,5 +125,18 @@ def albums(
     kept.write_json({"processor": processor(), "split": split, "albums": found})
 
 
+@main.command()
+@_data
+@click.argument("objects", type=PATH)
+@click.argument("results", nargs=-1, required=True, type=PATH)
+@_mistakes()
+def kinds(data: Path, objects: Path, results: tuple[Path, ...]) -> None:
+    """Score RESULTS by kind of photo. Here DATA is of COCO; OBJECTS is CHAIR's file of words."""
+    from cosa_keras import load_data
+    from study.kinds import by_kind
+
+    click.echo(by_kind(results, load_data(data), objects))
+
+
 if __name__ == "__main__":
     main()

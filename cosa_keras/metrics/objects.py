@@ -31,6 +31,7 @@ class ObjectWords:
     """
 
     def __init__(self, words: Mapping[str, Iterable[str]]) -> None:
+        self.names = tuple(words)
         listed: dict[str, str] = {}
         for name, others in words.items():
             for word in filter(None, map(spelling, (name, *others))):

@@ -1,6 +1,5 @@
 """The trained model in the package."""
 
-import json
 import re
 import shutil
 from pathlib import Path
@@ -9,11 +8,14 @@ import pytest
 import tensorflow as tf
 from PIL import Image
 
-from cosa_keras import Captioner, extract, load_data, load_model
+from cosa_keras import Captioner, load_data, load_model
+from cosa_keras.annotations.result_files import read_results
+from cosa_keras.models.provenance import Provenance
 from cosa_keras.presets import BUNDLED_CARD, BUNDLED_MODEL
 from cosa_keras.training.building import build_model
 from cosa_keras.training.origin import check_origin
 from cosa_keras.training.plan import make_plan
+from cosa_keras.training.recipes.loading import load_recipe
 from cosa_keras.training.recipes.reading import read_request
 from cosa_keras.training.runs.folder import RunFolder
 
@@ -35,11 +37,17 @@ def test_it_is_small_and_names_no_local_folder(model):
     assert model.encoder.folder is None
 
 
-@pytest.mark.parametrize("name", ["fine-tune"])
+@pytest.mark.parametrize("name", ["fine-tune", "everyday"])
 def test_its_recipes_fit_it_with_no_warning(model, name, caplog, tmp_path):
     recipe = make_plan(read_request(name), "bundled", RunFolder(tmp_path)).recipe
     check_origin(model, build_model(recipe, model.vocabulary, model.encoder))
     assert not caplog.records
+
+
+def test_it_carries_its_terms_its_veto_and_a_bridge_for_sentences(model):
+    assert model.provenance == Provenance(terms=(load_recipe("everyday").terms,))
+    assert model.veto.bars.numpy().any()
+    assert model.bridge is not None
 
 
 def test_a_run_of_that_name_comes_first_and_another_folder_does_not(
@@ -70,34 +78,39 @@ def test_it_is_scored_and_fine_tuned_outside_the_package(tmp_path, monkeypatch):
     data = write(Path("c.csv"), table([("image", "caption", "split"), *rows]))
     cosa("evaluate", "bundled", "--data", data, "--split", "all")
     assert Path("bundled-predictions-all.json").is_file()
-    quick = sets("epochs=30", "lr=2e-3", "lr_decay.factor=1")
+    quick = sets("epoch_steps.least=10", "average_epochs=0")
     cosa("train", "fine-tune", "--from", "bundled", "--data", data, "--out", "run", *quick)
     assert Captioner("run").caption(PHOTO)[0].caption == "an astronaut smiles"
 
 
 @pytest.mark.full
 def test_it_made_the_kept_predictions(real_data):
-    data, captioner = load_data(real_data / "flickr8k").split("dev"), Captioner("bundled")
-    features = extract(type(data)(data.examples[:24]), captioner.encoder, float32=True)
-    kept = json.loads((KEPT / "dev.json").read_text())[:24]
-    found = captioner.caption_features(features)
+    photos = load_data(real_data / "everyday" / "dataset.json").split("val").examples[:24]
+    kept = read_results(KEPT / "val-float32.json")
+    found = Captioner("bundled", float32=True).caption([x.path for x in photos])
     # Another processor may round a near tie the other way.
-    assert sum(a.caption == b["caption"] for a, b in zip(found, kept, strict=True)) >= 23
+    assert sum(a.caption == kept[str(b.id)] for a, b in zip(found, photos, strict=True)) >= 23
 
 
 @pytest.mark.full
-def test_its_card_s_commands_train_a_model_of_its_kind(model, tmp_path, monkeypatch):
+def test_it_says_of_the_readmes_photos_what_the_readme_shows():
+    pattern = r'<img src="(docs/photos/\w+.jpg)"[^>]*><br>([^|]+?) \|'
+    shown = dict(re.findall(pattern, (ROOT / "README.md").read_text()))
+    assert len(shown) == 8
+    found = Captioner("bundled").caption([ROOT / photo for photo in shown])
+    # int8 rounds differently from one kind of processor to another.
+    assert sum(a.caption == b for a, b in zip(found, shown.values(), strict=True)) >= 6
+
+
+@pytest.mark.full
+def test_its_cards_command_trains_a_model_of_its_kind(model, scenes, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    Path("FLICKR8K").mkdir()
-    rows = [("image", "caption", "split")]
-    for colour, split in {"red": "train", "blue": "train", "green": "val"}.items():
-        Image.new("RGB", (64, 64), colour).save(f"FLICKR8K/{colour}.png")
-        for thing in ("wall", "door", "sheet", "card", "screen"):
-            rows.append((f"{colour}.png", f"a {colour} {thing}", split))
-    write(Path("FLICKR8K/captions.csv"), table(rows))
-    for command in re.findall(r"^cosa (train .*)", BUNDLED_CARD.read_text(), re.MULTILINE):
-        cosa(*command.split())
+    texts = [f"{n}\ta photo of {n} things" for n in range(12)]
+    Path("text_only.tsv").write_text("\n".join(["cocoid\tcaption", *texts]))
+    shutil.copytree(scenes, ".", dirs_exist_ok=True)
+    (command,) = re.findall(r"^cosa (train everyday .*)", BUNDLED_CARD.read_text(), re.MULTILINE)
+    cosa(*command.split())
     assert history(Path("RUN"))["stage"] == "self_critical"
     trained = load_model("RUN")
-    assert trained.encoder == model.encoder
-    check_origin(model, trained)
+    assert (trained.encoder, trained.decoding) == (model.encoder, model.decoding)
+    assert trained.cell.units == model.cell.units

@@ -37,9 +37,9 @@ def test_its_example_says_what_the_command_does(run, photos, tmp_path):
 
 
 @pytest.mark.full
-def test_the_bundled_model_takes_about_110_mb(tmp_path):
+def test_the_bundled_model_takes_about_120_mb(tmp_path):
     cosa("export", "bundled", tmp_path, "--format", "litert")
-    assert sum(file.stat().st_size for file in tmp_path.iterdir()) < 120e6
+    assert sum(file.stat().st_size for file in tmp_path.iterdir()) < 130e6
     assert json.loads((tmp_path / "card.json").read_text())["encoder_precision"] == "int8"
     assert said_by(tmp_path, PHOTO) == [Captioner("bundled").caption(PHOTO)[0].caption]
 

@@ -16,7 +16,7 @@ from commands import invoke
 from official import needs_java, official_scores
 from places import ROOT
 
-KEPT = ROOT / "results" / "study"
+KEPT, BUNDLED = ROOT / "results" / "study", ROOT / "results" / "bundled"
 
 pytestmark = [pytest.mark.full, needs_java]
 
@@ -38,11 +38,17 @@ def test_every_row_has_the_official_scores(real_data, split):
             assert found.score(row, metric).value == pytest.approx(value, abs=0.01)
 
 
-@pytest.mark.parametrize("split", SPLITS)
+@pytest.mark.parametrize("split", ["val", "test"])
 def test_the_card_has_the_bundled_models_official_scores(real_data, split):
-    examples = load_data(real_data / "flickr8k").split(split)
-    official = official_scores(ROOT / "results" / "bundled" / f"{split}.json", examples)
+    examples = load_data(real_data / "everyday" / "dataset.json").split(split)
+    official = official_scores(BUNDLED / f"{split}.json", examples)
     card = BUNDLED_CARD.read_text()
     for metric, value in official.items():
-        row = re.search(rf"\| {metric} \| (?P<dev>\S+) \| (?P<test>\S+) \|", card)
+        row = re.search(rf"\| {metric} \| (?P<val>\S+) \| (?P<test>\S+) \|", card)
         assert row[split] == f"{value:.1f}"
+
+
+def test_the_card_has_the_kept_predictions_scores_by_kind(real_data):
+    files = (real_data / "everyday" / name for name in ("dataset.json", "object_synonyms.txt"))
+    table = invoke(main, "kinds", *files, BUNDLED / "val.json", BUNDLED / "test.json").stdout
+    assert table in BUNDLED_CARD.read_text()

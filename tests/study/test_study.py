@@ -20,6 +20,7 @@ from study.records import WRITER, Record, Results
 from study.rows import BASE, COSA, ROWS, SPLITS, Trained
 
 from commands import TINY, invoke, sets
+from formats import write
 from official import needs_java
 from places import ROOT
 
@@ -129,6 +130,24 @@ def test_predictions_of_other_photos_are_refused(data):
     (folder / "base" / "test.json").write_text('[{"image_id": "x", "caption": "a"}]')
     message = study("report", data, "--results", folder, "--no-meteor", status=2)
     assert "test.json does not caption exactly" in message
+
+
+def test_a_photos_kind_is_what_most_references_name_and_people_come_last(tmp_path):
+    objects = write(tmp_path / "objects.txt", "person, man\nbicycle\nbird\ndog\nbottle\n")
+    references = {
+        "Animals": ["a man and a dog", "a man with a bird", "a man on a bicycle"],
+        "People": ["a man", "a man with a bottle", "a hat"],
+        "None of COCO's objects": ["a hill", "a hill with a dog", "grass"],
+    }
+    images = [
+        {"filename": f"{n}.jpg", "imgid": n, "sentences": texts}
+        for n, texts in enumerate(references.values())
+    ]
+    data = write(tmp_path / "data.json", json.dumps({"images": images}))
+    said = json.dumps([{"image_id": n, "caption": "a bicycle"} for n in range(3)])
+    lines = study("kinds", data, objects, write(tmp_path / "said.json", said)).splitlines()
+    rows = [[cell.strip() for cell in line.split("|")[1:-1]] for line in lines[-3:]]
+    assert [(x[0], x[3]) for x in rows] == list(zip(references, ("0", "100", "100"), strict=True))
 
 
 def test_rows_with_results_are_skipped(data, tmp_path):
