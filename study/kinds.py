@@ -11,6 +11,7 @@ from cosa_keras.annotations.dataset import Dataset
 from cosa_keras.annotations.object_files import read_object_words
 from cosa_keras.annotations.result_files import read_results
 from cosa_keras.errors import CosaError
+from cosa_keras.metrics.faults import inventions, with_findings
 from cosa_keras.metrics.ngrams import Tokens
 from cosa_keras.metrics.objects import ObjectWords
 from cosa_keras.metrics.scores import Scored
@@ -40,8 +41,9 @@ def by_kind(files: Sequence[Path], data: Dataset, object_file: Path) -> str:
     for name in objects.names:
         of_object[name] = kind = _FIRSTS.get(name, kind)
     groups: dict[str, list[tuple[float, float]]] = {}
-    for ours, theirs, scores in zip(scored.ours, scored.theirs, scored.each(), strict=True):
-        figures = scores["CIDEr-D"], 100 * bool(objects.invented(ours, theirs, ()))
+    each = with_findings(scored.each(), [inventions(scored, objects, None)])
+    for theirs, photo in zip(scored.theirs, each, strict=True):
+        figures = photo["CIDEr-D"], 100 * bool(photo["invented"])
         groups.setdefault(_kind(theirs, objects, of_object), []).append(figures)
     rows = [
         [name, len(x), *(f"{mean:.0f}" for mean in np.mean(x, axis=0))]

@@ -45,12 +45,15 @@ class Trial:
         return found
 
     def _train(self, album: Path, run: Path) -> int | None:
-        """Its seconds, with an empty feature store. None if it was resumed."""
+        """Its seconds, with an empty feature store. None if it was ever interrupted."""
         is_new, started = not run.exists(), time.monotonic()
         with tempfile.TemporaryDirectory(dir=self.folder) as features:
             places = ("--from", self.start, "--data", album, "--out", run, "--cache", features)
             _cosa("train", "fine-tune", *places, *self.flags)
-        return round(time.monotonic() - started) if is_new else None
+        timing = run / "seconds.json"
+        if is_new:
+            timing.write_text(str(round(time.monotonic() - started)))
+        return int(read_json(timing)) if timing.exists() else None
 
     def _scores(self, model: str | Path, photos: Path, out: Path) -> dict[str, Any]:
         flags = ("--data", photos, "--split", "all", "--out", out, "--json")
