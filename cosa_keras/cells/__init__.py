@@ -8,6 +8,7 @@ from cosa_keras.cells.rnn_adapter import RNNAdapter
 from cosa_keras.cells.sat import SATCell
 from cosa_keras.cells.sat_hard import HardSATCell
 from cosa_keras.cells.sat_key_value import KeyValueCell, SupportiveCell
+from cosa_keras.cells.transformer import TransformerCell
 from cosa_keras.cells.updown import UpDownCell
 from cosa_keras.layers.mixture import Mixture
 
@@ -23,5 +24,6 @@ __all__ = [
     "Readout",
     "SATCell",
     "SupportiveCell",
+    "TransformerCell",
     "UpDownCell",
 ]

@@ -17,6 +17,8 @@ from cosa_keras.layers.shortcuts import by_shortcut
 
 Tensors = dict[str, Tensor]
 
+AHEAD = "ahead"  # The key among the constants of what `Cell.read_ahead` gave.
+
 
 class Readout(NamedTuple):
     """What a cell knows before the word is chosen. Every tensor has the batch as its first axis.
@@ -105,6 +107,17 @@ class Cell(Layer):
     def advance(self, constants: Tensors, readout: Readout, word: Word) -> Tensors:
         """The next state, once the word is chosen."""
         return readout.carry
+
+    def read_ahead(
+        self, constants: Tensors, state: Tensors, previous: Tensor, seed: Seed
+    ) -> tuple[Tensors, Tensors] | None:
+        """For given captions, the part of all steps that can be done at once, if there is one.
+
+        `previous` is [batch, length]. The result is tensors [batch, length, ...], and the first
+        state less what they make needless. `predict` then finds its step's share of them as
+        `constants["ahead"]`. If no state is left, one call of `predict` takes all the steps.
+        """
+        return None
 
     def observe(self, readout: Readout, word: Word) -> Tensors:
         """What explanations and TensorBoard show of a step.

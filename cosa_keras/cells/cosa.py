@@ -92,9 +92,14 @@ class CoSACell(AttendingCell):
     def prepare(self, features: Tensor, mask: Tensor, seed: Seed) -> tuple[Tensors, Tensors]:
         regions = self._regions(features, mask, seed)
         mean = masked_mean(regions, mask)
-        # `mean_gates` is the mean region's share of eq. 8.
-        constants = {"regions": regions, "mask": mask, "mean_gates": self.mean_gates(mean)}
-        state = {"hidden": ops.zeros_like(mean), "cell": ops.zeros_like(mean)}
+        constants, state = self._prepare_attention(regions, mask, mean)
+        constants["mean_gates"] = self.mean_gates(mean)  # The mean region's share of eq. 8.
+        return constants, state | {"hidden": ops.zeros_like(mean), "cell": ops.zeros_like(mean)}
+
+    def _prepare_attention(
+        self, regions: Tensor, mask: Tensor, mean: Tensor
+    ) -> tuple[Tensors, Tensors]:
+        constants, state = {"regions": regions, "mask": mask}, {}
         if self.memory:
             state["memory"] = regions
         else:

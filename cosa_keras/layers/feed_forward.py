@@ -42,7 +42,7 @@ class ResidualBlock(Layer):
         return self.norm(inputs + self.feed_forward(inputs))
 
 
-def layer_norm(owner: Layer, shape: Shape) -> keras.layers.LayerNormalization:
+def layer_norm(owner: Layer, shape: Shape, name: str = "norm") -> keras.layers.LayerNormalization:
     """A built normalisation that never works in half precision."""
-    settings = {**owner.part("norm"), "dtype": owner._wide_dtype}
+    settings = {**owner.part(name), "dtype": owner._wide_dtype}
     return built(keras.layers.LayerNormalization(epsilon=1e-6, **settings), shape)

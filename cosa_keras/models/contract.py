@@ -51,7 +51,8 @@ def check_cell(kind: type[Cell], **arguments: Any) -> None:
             alone = {key: x[row : row + 1] for key, x in batch.items()}
             alone |= {key: alone[key][:, :count] for key in ("features", "mask")}
             _same(_stepped(model.cell, alone)[0][0], log_probs[row])
-    with _rule(name, "have the batch as the first axis of all constants and state"):
+    rule = "have the batch as the first axis of all constants and state"
+    with _rule(name, f"{rule}, and give the same by any `read_ahead` as step by step"):
         _same(_log_probs(model, batch), said)
         found = model.search(batch["features"], batch["mask"])
         again = _log_probs(model, batch | {"words": np.asarray(found.words)})

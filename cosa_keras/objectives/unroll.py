@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 import keras
 from keras import ops
 
-from cosa_keras.cells.cell import Cell, Readout, Tensors
+from cosa_keras.cells.cell import AHEAD, Cell, Readout, Tensors
 from cosa_keras.decoding.word_table import WordTable
 from cosa_keras.layers.mixture import Mixture, Word
 from cosa_keras.layers.numerics import Tensor, fill, take_rows
 from cosa_keras.layers.randomness import Seed, fold, uniform
+from cosa_keras.objectives.ahead import at_once, at_step, read_ahead
 from cosa_keras.objectives.loop import scan
 from cosa_keras.text.vocabulary import END, PAD, START
 
@@ -66,15 +67,22 @@ def unroll(
     lengths = ops.sum(ops.cast(real, "int32"), axis=1)
     order = ops.argsort(-lengths)  # Longest first: the captions still going are a prefix.
     words, lengths, image = take_rows((batch["words"], lengths, batch["image"]), order)
-    references = ops.transpose(ops.cast(words, "int32"))
+    given = ops.cast(words, "int32")
+    references, length = ops.transpose(given), ops.shape(given)[1]
+
+    def assessed(words: Mixture, *choices: Tensor) -> tuple[list[Word], Tensors]:
+        found, spread = _assessor(drop_finished)(words, choices, smooth)
+        return found, {"uniform_loss": spread} if smooth else {}
 
     def turn(t: Tensor, rows: Tensor, words: Mixture, seed: Seed) -> _Turn:
         reference = take_rows(references[t], rows)
         fed = choose(words, reference, seed)
-        choices = [reference] if fed is reference else [reference, fed]
-        found, spread = _assessor(drop_finished)(words, choices, smooth)
-        more = {"uniform_loss": spread} if smooth else {}
+        found, more = assessed(words, *([reference] if fed is reference else [reference, fed]))
         return _Turn(found[0], found[-1], take_rows(lengths, rows) > t + 1, more)
+
+    def recorded(readout: Readout, reference: Tensor) -> Tensors:
+        (word,), more = assessed(readout.words, reference)
+        return record(readout, word) | more
 
     def prefix(nest: Any, going: Tensor) -> Any:
         count = ops.sum(ops.cast(going, "int32"))
@@ -84,12 +92,16 @@ def unroll(
 
         return keras.tree.map_structure(first_rows, nest)
 
-    length = ops.shape(references)[0]
-    narrow = prefix if drop_finished else None
-    outputs = take_rows(
-        _run(cell, batch, image, length, record, turn, narrow, seed), ops.argsort(order)
-    )
-    return _masked(outputs, real)
+    constants, state = _started(cell, batch, image, seed)
+    if choose is teacher_forcing:
+        given = given[:, : ops.maximum(lengths[0], 1)] if drop_finished else given
+        constants, state = read_ahead(cell, constants, state, given, seed)
+    if AHEAD in constants and not state:
+        outputs = at_once(cell, constants, given, length, recorded, drop_finished, seed)
+    else:
+        narrow = prefix if drop_finished else None
+        outputs = _run(cell, (constants, state), image, length, record, turn, narrow, seed)
+    return _masked(take_rows(outputs, ops.argsort(order)), real)
 
 
 def roll_out(
@@ -125,7 +137,9 @@ def roll_out(
         return {**record(readout, word), "ends": ops.cast(ops.equal(word.ids, END), "float32")}
 
     narrow = gather if drop_finished else None
-    outputs = _run(cell, batch, image, length, with_ends, turn, narrow, seed)
+    outputs = _run(
+        cell, _started(cell, batch, image, seed), image, length, with_ends, turn, narrow, seed
+    )
     ends = ops.stop_gradient(outputs.pop("ends"))
     real = ops.equal(ops.cumsum(ends, axis=1), ends)
     return _masked(outputs, real) | {"real": real}
@@ -138,9 +152,18 @@ def normalised(cell: Cell, batch: Tensors) -> Tensor:
     )
 
 
+def _started(cell: Cell, batch: Tensors, image: Tensor, seed: Seed) -> tuple[Tensors, Tensors]:
+    """The constants and the state of each caption."""
+    if "standardised" in batch:
+        started = cell.prepare(normalised(cell, batch), batch["mask"], fold(seed, 0))
+    else:
+        started = cell.start(batch["features"], batch["mask"], fold(seed, 0))
+    return take_rows(started[0], image), take_rows(started[1], image)
+
+
 def _run(
     cell: Cell,
-    batch: Tensors,
+    started: tuple[Tensors, Tensors],
     image: Tensor,
     length: int | Tensor,
     record: Recorder,
@@ -149,16 +172,12 @@ def _run(
     seed: Seed,
 ) -> Tensors:
     """`narrow` keeps the rows that go on. What is recorded past a caption's end means nothing."""
-    if "standardised" in batch:
-        started = cell.prepare(normalised(cell, batch), batch["mask"], fold(seed, 0))
-    else:
-        started = cell.start(batch["features"], batch["mask"], fold(seed, 0))
-    constants, state = take_rows(started, image)
+    constants, state = started
     captions = ops.shape(image)[0]
 
     def step(t: Tensor, carry: Any) -> tuple[Any, Tensors]:
         kept, state, previous, rows, going = narrow(carry, carry[-1]) if narrow else carry
-        fixed = kept if narrow else constants
+        fixed = at_step(kept if narrow else constants, t)
         step_seed = fold(seed, t + 1)
         readout = cell.predict(fixed, state, previous, fold(step_seed, 0))
         taken = turn(t, rows, readout.words, fold(step_seed, 1))
@@ -173,7 +192,7 @@ def _run(
 
     starts = ops.full_like(image, START, "int32")
     # Only for the outputs' shapes: nothing uses its values, so a compiled graph drops it.
-    example = cell.predict(constants, state, starts, fold(seed, 0))
+    example = cell.predict(at_step(constants, 0), state, starts, fold(seed, 0))
     rows = ops.arange(captions, dtype="int32")
     first = turn(0, rows, example.words, seed)
     shapes = record(example, first.recorded) | first.more

@@ -14,7 +14,10 @@ from cosa_keras.training.recipes.loading import cell_keys, granted
 from cosa_keras.training.recipes.reading import Request, overlaid
 from cosa_keras.training.recipes.schema import Settings, flatten
 
-_SIZES = ("units", "embedding_units", "attention_units", "k", "threshold")
+_SIZES = (
+    *("units", "embedding_units", "attention_units", "k", "threshold"),
+    *("depth", "heads", "window", "inner_units"),
+)
 _SEARCH = ("beam", "max_length", "length_penalty", "repeat_penalty", "veto.words")
 
 log = logging.getLogger(__name__)

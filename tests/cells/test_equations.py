@@ -1,5 +1,7 @@
 """Cells against the NumPy transcription of their papers."""
 
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 
@@ -11,6 +13,7 @@ from cosa_keras.cells import (
     KeyValueCell,
     SATCell,
     SupportiveCell,
+    TransformerCell,
     UpDownCell,
 )
 
@@ -25,7 +28,7 @@ from helpers import (
     step_through,
     tensors,
 )
-from reference import all_four, cosa_net, supportive, weights
+from reference import all_four, cosa_net, supportive, transformer, weights
 
 
 def compare(cell, transcription, read_weights):
@@ -87,6 +90,34 @@ def test_up_down_follows_equations_17_to_22(memory, hybrid, refine):
     cell = UpDownCell(**SIZES, k=3, threshold=0.2, memory=memory, hybrid=hybrid, refine=refine)
     steps = compare(cell, cosa_net.two_lstms, weights.two_lstms)
     assert {step.refined for step in steps} == {False, hybrid}
+
+
+@pytest.mark.parametrize(
+    ("memory", "hybrid", "window"), [(0, 0, 24), (0, 0, 3), (1, 0, 24), (0, 1, 24), (1, 1, 3)]
+)
+def test_the_transformer_equals_one_with_no_cache_by_either_path(memory, hybrid, window):
+    switches = {"memory": memory, "hybrid": hybrid, "refine": hybrid}
+    cell = TransformerCell(**SIZES, k=3, threshold=0.2, window=window, **switches)
+    steps = compare(cell, transformer.decode, weights.transformer)
+    batch = make_batch(lengths=(6, 5, 6, 4, 6, 2))
+    words = batch["words"][batch["words"] != 0]
+    whole = array(model_of(cell).log_probs(tensors(batch)))[batch["words"] != 0]
+    expected = [np.log(step.P[word]) for step, word in zip(steps, words, strict=True)]
+    np.testing.assert_allclose(whole, expected, atol=2e-4)
+
+
+@pytest.mark.parametrize(("memory", "steps"), [(False, 1), (True, 7)])
+def test_a_given_caption_passes_the_transformers_blocks_once(memory, steps, monkeypatch):
+    model = model_of(TransformerCell(**SIZES, depth=1, memory=memory))
+    spies = {x: Mock(wraps=getattr(owner, x)) for owner, x in _parts(model.cell)}
+    for owner, name in _parts(model.cell):
+        monkeypatch.setattr(owner, name, spies[name])
+    model.log_probs(tensors(make_batch(lengths=(6, 2))))
+    assert (spies["decode"].call_count, spies["predict"].call_count) == (1, steps)
+
+
+def _parts(cell):
+    return (cell.blocks[0], "decode"), (cell, "predict")
 
 
 @pytest.mark.parametrize(

@@ -44,7 +44,9 @@ def log_probs(model, batch):
     return array(model(tensors(batch))["log_probs"])
 
 
-@pytest.mark.parametrize("recipe", every_recipe("cosa", "updown", "sat-hard", "sat-kvsa", "anet"))
+@pytest.mark.parametrize(
+    "recipe", every_recipe("cosa", "updown", "sat-hard", "sat-kvsa", "anet", "transformer")
+)
 def test_every_kind_of_cell_keeps_the_contract(recipe):
     cell = tiny(recipe).cell
     check_cell(type(cell), **{name: getattr(cell, name) for name in cell_keys(type(cell))})
@@ -222,7 +224,9 @@ def test_half_precision_trains_and_is_kept_by_the_keras_loader(recipe, precision
     assert log_probs(model, batch).sum() > before
     model.save(tmp_path / "model.keras")
     reloaded = keras.saving.load_model(tmp_path / "model.keras", safe_mode=True)
-    assert reloaded.dtype_policy.name == reloaded.cell.lstm.gates.dtype_policy.name == precision
+    cell = reloaded.cell
+    dense = cell.lstm.gates if hasattr(cell, "lstm") else cell.blocks[0].word_query
+    assert reloaded.dtype_policy.name == dense.dtype_policy.name == precision
     np.testing.assert_array_equal(log_probs(reloaded, batch), log_probs(model, batch))
 
 

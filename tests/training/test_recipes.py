@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from cosa_keras import CosaError
@@ -82,7 +84,9 @@ COSA_PAPER |= {"lr": 2e-4, "batch_size": 10, "epochs": 30, "beam": 2}
 SUPPORTIVE_PAPER = {"encoder": "vgg19", "grid": 14}
 
 
-@pytest.mark.parametrize("name", [name for name in RECIPES if name != "cosa-full"])
+@pytest.mark.parametrize(
+    "name", [name for name in RECIPES if not re.match("cosa-full|transformer", name)]
+)
 def test_a_papers_recipe_is_the_same_model_at_the_papers_settings(name):
     laptop, paper = (flatten(load_recipe(n).model_dump()) for n in (name, f"paper/{name}"))
     stated = SUPPORTIVE_PAPER if name.startswith(("sat", "anet")) else COSA_PAPER

@@ -129,3 +129,28 @@ def anet(cell):
     p.between = block(cell.between_hops) if cell.residual else None
     p.gate = dense(cell.gate) if cell.shortcut else None
     return p
+
+
+def transformer_block(layer):
+    def heads(query, entry, output):
+        return Names(qkv=[matrix(query), *np.split(matrix(entry), 2)], W_o=matrix(output))
+
+    return Names(
+        words=heads(layer.word_query, layer.word_entry, layer.word_output),
+        regions=heads(layer.region_query, layer.region_entry, layer.region_output),
+        feed_forward=feed_forward(layer.feed_forward),
+        norms=[norm(x) for x in (layer.word_norm, layer.region_norm, layer.inner_norm)],
+        by_distance=value(layer.by_distance),
+    )
+
+
+def transformer(cell):
+    p = cosa_switches(cell)
+    p.projection, p.norm = dense(cell.word_projection), norm(cell.norm)
+    p.blocks = [transformer_block(layer) for layer in cell.blocks]
+    if cell.memory or cell.hybrid:
+        p.read = p.memory.read if cell.memory else soft(cell.attention)
+        p.head, p.W_e = head(cell.ham), matrix(cell.feedback)
+    else:
+        p.head, p.f = None, dense(cell.classifier)
+    return p
