@@ -5,7 +5,7 @@ PYTEST := $(BIN)/pytest -n auto --maxprocesses 4
 
 OUT ?= runs/bench.json
 
-.PHONY: install demo test test-full lint bench
+.PHONY: install demo test test-full lint docs bench
 
 install: $(VENV)/.installed
 
@@ -28,6 +28,10 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: install
+	$(BIN)/sphinx-build --quiet --fail-on-warning --conf-dir docs . site
+	@echo "Open site/docs/index.html"
 
 bench: install
 	$(BIN)/pip install --quiet --disable-pip-version-check -e '.[bench]'
