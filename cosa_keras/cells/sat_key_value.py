@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from cosa_keras.arguments import check_number
+from cosa_keras.arguments import check_flag, check_number
 from cosa_keras.cells.cell import Tensors
 from cosa_keras.cells.supported import support_terms
 from cosa_keras.cells.transducer import Glance, Transducer
@@ -37,6 +37,7 @@ class SupportiveCell(KeyValueCell):
         vocabulary_size: `len(vocabulary)`.
         units: Width of the LSTM.
         gamma: The word loss's weight in L = L_r + gamma L_c.
+        summed: L_r is the printed sum over the features, and not their mean.
         **kwargs: Those of `KeyValueCell`.
     """
 
@@ -45,10 +46,17 @@ class SupportiveCell(KeyValueCell):
     attention: SupportiveAttention
 
     def __init__(
-        self, vocabulary_size: int, units: int = 256, *, gamma: float = 1.0, **kwargs: Any
+        self,
+        vocabulary_size: int,
+        units: int = 256,
+        *,
+        gamma: float = 1.0,
+        summed: bool = False,
+        **kwargs: Any,
     ) -> None:
         super().__init__(vocabulary_size, units, **kwargs)
         self.gamma = check_number("gamma", gamma)
+        self.summed = check_flag("summed", summed)
 
     def _new_attention(self) -> SupportiveAttention:
         return SupportiveAttention(self.attention_units, **self.part("attention"))
@@ -58,7 +66,7 @@ class SupportiveCell(KeyValueCell):
         return glance._replace(notes={"context": glance.context})
 
     def loss_weights(self) -> dict[str, float]:
-        return {"word_loss": self.gamma, "support_loss": 1.0}
+        return {"word_loss": self.gamma, "support_loss": self.feature_width if self.summed else 1.0}
 
     def loss_terms(self, trace: Tensors, training: bool) -> Tensors:
         return super().loss_terms(trace, training) | support_terms(self.attention, trace)

@@ -107,9 +107,8 @@ class TransformerCell(CoSACell):
         if (decoded := constants.get(AHEAD)) is None:
             decoded, cache = self._decode(constants, state, ops.expand_dims(previous, 1), seed)
             decoded = {name: x[:, 0] for name, x in decoded.items()}
-            cache["cached"] = ops.pad(
-                state["cached"][:, 1:], ((0, 0), (0, 1)), constant_values=True
-            )
+            latest = ops.ones_like(state["cached"][:, :1])
+            cache["cached"] = ops.concatenate([state["cached"][:, 1:], latest], axis=1)
             state = state | cache
         if self._is_plain:
             logits = self.classifier(self.drop(decoded["output"], seed, site=1))

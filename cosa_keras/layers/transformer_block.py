@@ -53,11 +53,11 @@ class TransformerBlock(Layer):
         )
         # The first head begins near-sighted, and each next one sees further.
         slopes = -np.outer(np.arange(self.window), 0.25 ** np.arange(self.heads))
-        self.by_distance = self.add_weight(
+        self.distance_bias = self.add_weight(
             slopes.shape,
             lambda shape, dtype: ops.array(slopes, dtype),
             autocast=False,
-            name="by_distance",
+            name="distance_bias",
         )
 
     def decode(
@@ -73,7 +73,7 @@ class TransformerBlock(Layer):
         places = ops.arange(slots, dtype="int32")
         distances = ops.arange(slots - count, slots, dtype="int32")[:, None] - places
         near = ops.logical_and(distances >= 0, distances < self.window)
-        bias = ops.take(self.by_distance, ops.clip(distances, 0, self.window - 1), axis=0)
+        bias = ops.take(self.distance_bias, ops.clip(distances, 0, self.window - 1), axis=0)
 
         said, _ = self._attend(self.word_query(normal), words, ops.moveaxis(bias, -1, 0), near)
         x += dropout(self.word_output(said), self.dropout, fold(seed, 0))

@@ -45,7 +45,7 @@ def _check_claims(file: Path) -> None:
     settings = {**config["config"]["cell"]["config"], **config["config"]["encoder"]}
     words = settings.pop("vocabulary_size")
     widest = max(x for x in settings.values() if isinstance(x, int | float))
-    if widest * (8 * widest + words) < _HARMLESS:
+    if widest * (8 * widest * settings.get("depth", 1) + words) < _HARMLESS:
         return
     claimed, size = _count_weights(config), file.stat().st_size
     if claimed > max(size, _HARMLESS):

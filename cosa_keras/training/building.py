@@ -82,7 +82,8 @@ def _compile(
         weight_decay=(stage is recipe and recipe.weight_decay) or None,
         **optimizer_settings(float(stage.average_epochs) * steps),
     )
-    optimizer.exclude_from_weight_decay([x for x in model.trainable_variables if x.ndim < 2])
+    biases = [x for x in model.trainable_variables if x.ndim < 2 or x.name.endswith("bias")]
+    optimizer.exclude_from_weight_decay(biases)
     model.compile(optimizer, **options)
     if not model.optimizer.built:  # So that a checkpoint can fill it.
         model.optimizer.build(model.trainable_variables)

@@ -22,7 +22,7 @@ from places import ROOT, blocks
 
 PAGES = [str(x.relative_to(ROOT)) for x in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))]
 GUIDES = ("captioning", "steering", "data", "training", "scores", "inspecting")
-# These need a download, a server, COCO, or a module of the reader's. Their features' tests run them.
+# These need a download, Java, COCO or a pipe. Their features' own tests run them.
 ELSEWHERE = re.compile(r"--text|--meteor|--labels|train2017|cosa caption -")
 SAYINGS = ("a photo of a red tennis ball", "a man", "an astronaut beside a flag")
 

@@ -20,11 +20,11 @@ def attend(p, heads, query, inputs, bias):
 
 def block(p, xs, regions):
     """Yields each word's output, and its attention to the regions."""
-    window, heads = p.by_distance.shape
+    window, heads = p.distance_bias.shape
     normal = np.array([norm(p.norms[0], x) for x in xs])
     for t, x in enumerate(xs):
         seen = np.arange(max(0, t - window + 1), t + 1)
-        x = x + attend(p.words, heads, normal[t], normal[seen], p.by_distance[t - seen])[0]
+        x = x + attend(p.words, heads, normal[t], normal[seen], p.distance_bias[t - seen])[0]
         more, alpha = attend(p.regions, heads, norm(p.norms[1], x), regions, np.zeros((1, heads)))
         yield x + more + feed_forward(p.feed_forward, norm(p.norms[2], x + more)), alpha
 

@@ -140,7 +140,7 @@ def transformer_block(layer):
         regions=heads(layer.region_query, layer.region_entry, layer.region_output),
         feed_forward=feed_forward(layer.feed_forward),
         norms=[norm(x) for x in (layer.word_norm, layer.region_norm, layer.inner_norm)],
-        by_distance=value(layer.by_distance),
+        distance_bias=value(layer.distance_bias),
     )
 
 
