@@ -87,7 +87,7 @@ class TransformerCell(CoSACell):
 
     def prepare(self, features: Tensor, mask: Tensor, seed: Seed) -> tuple[Tensors, Tensors]:
         regions = self._regions(features, mask, seed)
-        constants, state = {"mask": mask}, {}
+        constants, state = {"mask": mask}, Tensors()
         if not self._is_plain:
             constants, state = self._prepare_attention(regions, mask, masked_mean(regions, mask))
         slots = ops.shape(mask)[0], self.window - 1
