@@ -88,7 +88,8 @@ class TransformerBlock(Layer):
         """The heads' sums side by side, and their weights [batch, heads, words, slots]."""
         keys, values = map(self._by_head, ops.split(memory.entries, 2, axis=-1))
         scores = ops.matmul(self._by_head(queries), ops.swapaxes(keys, 2, 3))
-        allowed = ops.logical_and(memory.real[:, None, None], allowed)
+        real = ops.expand_dims(memory.real, (1, 2))  # LiteRT can't add axes by a slice.
+        allowed = ops.logical_and(real, allowed)
         weights = ops.exp(masked_log_softmax(scores * self.head_units**-0.5 + bias, allowed))
         sums = ops.swapaxes(ops.matmul(weights, values), 1, 2)
         return ops.reshape(sums, ops.shape(queries)), weights
