@@ -86,8 +86,9 @@ class _Kernel(_Weight):
 class _Embeddings(_Weight):
     """Its ledger's rows are [id, g]. A float32 holds every id up to 2^24."""
 
-    def __init__(self, variable: keras.Variable) -> None:
-        exact = tf.convert_to_tensor(variable.value)
+    def __init__(self, layer: keras.layers.Embedding) -> None:
+        # Outside its own layer's call, Keras hands out a weight in the model's half precision.
+        exact = layer(tf.range(layer.input_dim))
         self.table, (count, width) = tf.stop_gradient(exact), exact.shape
 
         def settle(rows: Tensor) -> Tensor:
@@ -126,7 +127,7 @@ def hoisted(cell: Cell, body: Body, carry: Any) -> tuple[Body, tuple[Any, list[T
         if x.name == "kernel" and x.ndim == 2
     }
     if _is_plain(layer := cell.word_embedding):
-        weights[id(layer)] = _Embeddings(layer.embeddings)
+        weights[id(layer)] = _Embeddings(layer)
 
     def step(t: Tensor, pair: tuple[Any, list[Tensor]]) -> tuple[Any, Tensors]:
         for weight, ledger in zip(weights.values(), pair[1], strict=True):

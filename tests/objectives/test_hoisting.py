@@ -6,11 +6,23 @@ import pytest
 import tensorflow as tf
 from keras import ops
 
+from cosa_keras import Vocabulary
 from cosa_keras.cells import Cell, Mixture, Readout
 from cosa_keras.objectives.heads import assess
+from cosa_keras.text.vocabulary import FIRST_WORD
 
 from helpers import SIZE, compiled, loss_of, make_batch, model_of, tensors
 from zoo import RECIPES, tiny
+
+
+# Half precision holds only every second whole number from 2,048 on, or from 256 in bfloat16.
+MANY_WORDS = Vocabulary([f"w{n}" for n in range(2100)])
+
+
+def with_last_words(model):
+    batch = make_batch()
+    batch["words"][batch["words"] >= FIRST_WORD] += len(model.vocabulary) - SIZE
+    return batch
 
 
 def loss_and_gradients(model, by_hand, graph=False, **options):
@@ -23,7 +35,7 @@ def loss_and_gradients(model, by_hand, graph=False, **options):
         found = tape.gradient(loss, model.trainable_variables, unconnected_gradients="zero")
         return [loss, *map(tf.convert_to_tensor, found)]
 
-    return (tf.function(step, autograph=False) if graph else step)(tensors(make_batch()))
+    return (tf.function(step, autograph=False) if graph else step)(tensors(with_last_words(model)))
 
 
 def check(model, graph=False, tolerance=1e-4, **options):
@@ -50,10 +62,20 @@ def test_every_cell_has_the_plain_gradients(name):
     check(tiny(name, "cell.dropout=0"))
 
 
-@pytest.mark.full
-@pytest.mark.parametrize("precision", ["mixed_bfloat16", "mixed_float16"])
-def test_half_precision_has_the_plain_gradients(precision):
-    check(tiny("cosa", "cell.dropout=0", f"precision={precision}"), graph=True, tolerance=0.05)
+@pytest.mark.parametrize(
+    ("name", "precision"),
+    [
+        ("cosa", "mixed_bfloat16"),
+        pytest.param("cosa", "mixed_float16", marks=pytest.mark.full),
+        *(
+            pytest.param(name, "mixed_bfloat16", marks=pytest.mark.full)
+            for name in ("updown", "sat-kvsa", "anet", "transformer-cosa")
+        ),
+    ],
+)
+def test_half_precision_gives_each_of_many_words_its_plain_gradient(name, precision):
+    model = tiny(name, "cell.dropout=0", f"precision={precision}", vocabulary=MANY_WORDS)
+    check(model, graph=True, tolerance=0.05)
 
 
 class Intricate(Cell):

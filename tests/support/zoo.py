@@ -11,9 +11,9 @@ _OTHERS = ("demo", "everyday", "fine-tune", "flickr8k")
 RECIPES = [x for x in bundled_names() if "/" not in x and x not in _OTHERS]
 
 
-def tiny(name, *changes, encoder=ENCODER):
+def tiny(name, *changes, encoder=ENCODER, vocabulary=VOCABULARY):
     """The recipe's model with random weights, not compiled."""
     sizes = [f"cell.{key}={size}" for key, size in SIZES.items() if key != "vocabulary_size"]
     fewer = ["cell.k=3"] if "k" in load_recipe(name).cell else []
     settings = [*sizes, *fewer, "precision=float32", "max_length=6", "beam=2", *changes]
-    return scramble(build_model(load_recipe(name, settings), VOCABULARY, encoder))
+    return scramble(build_model(load_recipe(name, settings), vocabulary, encoder))
