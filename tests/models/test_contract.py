@@ -23,7 +23,7 @@ from cosa_keras.decoding.steering import Steering
 from cosa_keras.training.recipes.loading import cell_keys, load_recipe
 
 from helpers import array, compiled, fit, gradients_of, loss_of, make_batch, step_through, tensors
-from zoo import RECIPES, tiny
+from zoo import RECIPES, tiny, without_dropout
 
 
 def every_recipe(*quick):
@@ -170,7 +170,7 @@ def test_a_step_under_xla_equals_the_plain_one(name):
     # XLA draws other random numbers, so hard attention gets one region to draw.
     batch = make_batch(regions=(1, 1, 1) if name == "sat-hard" else (5, 2, 4))
     plain, xla = (
-        fit(compiled(tiny(name, "cell.dropout=0"), jit_compile=jit), batch, 2)["loss"]
+        fit(compiled(without_dropout(name), jit_compile=jit), batch, 2)["loss"]
         for jit in (False, True)
     )
     assert xla == pytest.approx(plain, rel=1e-3)

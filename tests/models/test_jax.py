@@ -16,7 +16,7 @@ from study.records import Results
 from commands import TINY, cosa, invoke, sets, shell
 from on_jax import measure
 from places import ROOT, SUPPORT
-from zoo import RECIPES, tiny
+from zoo import RECIPES, without_dropout
 
 pytestmark = pytest.mark.full
 
@@ -46,7 +46,7 @@ def test_the_layers_pass_their_tests(on_jax):
 
 @pytest.mark.parametrize("name", RECIPES)
 def test_a_model_of_tensorflow_scores_searches_and_trains_alike(name, on_jax, tmp_path):
-    tiny(name, "cell.dropout=0").save(tmp_path / "model.keras")
+    without_dropout(name).save(tmp_path / "model.keras")
     found = json.loads(on_jax(SUPPORT / "on_jax.py", tmp_path / "model.keras"))
     expected = measure(tmp_path / "model.keras")
     assert found["words"] == expected["words"]

@@ -12,8 +12,7 @@ from cosa_keras.objectives.heads import assess
 from cosa_keras.text.vocabulary import FIRST_WORD
 
 from helpers import SIZE, compiled, loss_of, make_batch, model_of, tensors
-from zoo import RECIPES, tiny
-
+from zoo import RECIPES, without_dropout
 
 # Half precision holds only every second whole number from 2,048 on, or from 256 in bfloat16.
 MANY_WORDS = Vocabulary([f"w{n}" for n in range(2100)])
@@ -46,11 +45,11 @@ def check(model, graph=False, tolerance=1e-4, **options):
 
 
 def test_cosa_has_the_plain_gradients_in_a_graph():
-    check(tiny("cosa", "cell.dropout=0"), graph=True, label_smoothing=0.2)
+    check(without_dropout("cosa"), graph=True, label_smoothing=0.2)
 
 
 def test_scheduled_sampling_has_the_plain_gradients():
-    model = tiny("cosa", "cell.dropout=0")
+    model = without_dropout("cosa")
     bias = model.cell.ham.classifier.bias
     bias.assign(20.0 * (np.arange(SIZE) == SIZE - 1))  # So that both forms draw the same words.
     check(model, scheduled_sampling=lambda step: 1.0)
@@ -59,7 +58,7 @@ def test_scheduled_sampling_has_the_plain_gradients():
 @pytest.mark.full
 @pytest.mark.parametrize("name", [x for x in RECIPES if x != "sat-hard"])  # Which draws by row.
 def test_every_cell_has_the_plain_gradients(name):
-    check(tiny(name, "cell.dropout=0"))
+    check(without_dropout(name))
 
 
 @pytest.mark.parametrize(
@@ -74,7 +73,7 @@ def test_every_cell_has_the_plain_gradients(name):
     ],
 )
 def test_half_precision_gives_each_of_many_words_its_plain_gradient(name, precision):
-    model = tiny(name, "cell.dropout=0", f"precision={precision}", vocabulary=MANY_WORDS)
+    model = without_dropout(name, f"precision={precision}", vocabulary=MANY_WORDS)
     check(model, graph=True, tolerance=0.05)
 
 

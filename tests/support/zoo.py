@@ -17,3 +17,8 @@ def tiny(name, *changes, encoder=ENCODER, vocabulary=VOCABULARY):
     fewer = ["cell.k=3"] if "k" in load_recipe(name).cell else []
     settings = [*sizes, *fewer, "precision=float32", "max_length=6", "beam=2", *changes]
     return scramble(build_model(load_recipe(name, settings), vocabulary, encoder))
+
+
+def without_dropout(name, *changes, **options):
+    inner = ["cell.inner_dropout=0"] if load_recipe(name).cell["type"] == "transformer" else []
+    return tiny(name, "cell.dropout=0", *inner, *changes, **options)
