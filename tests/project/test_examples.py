@@ -6,6 +6,8 @@ import os
 import re
 import shlex
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import click
@@ -104,3 +106,16 @@ def test_the_tutorial_teaches_a_new_word(real_data, tmp_path, monkeypatch):
     sidecars = [x.read_text() for x in Path("new-photos").glob("*.xmp")]
     assert sum("wuffle" in text for text in sidecars) >= 4
     assert Path("savedmodels/captioner/1/saved_model.pb").is_file()
+
+
+@pytest.mark.full
+def test_the_site_builds_with_the_readmes_photos_and_the_names_that_guides_show(tmp_path):
+    flags = ("--quiet", "--fail-on-warning", "--conf-dir", "docs")
+    subprocess.run([sys.executable, "-m", "sphinx", *flags, ".", tmp_path], cwd=ROOT, check=True)
+    pictures = re.findall(r'<img[^>]+src="([^"]+)"', (tmp_path / "README.html").read_text("utf-8"))
+    assert len(pictures) == 8
+    assert all((tmp_path / x).is_file() for x in pictures)
+    reference = (tmp_path / "docs/reference.html").read_text("utf-8")
+    assert 'id="cosa_keras.Captioner.n_best"' in reference
+    assert "Encoder.load_variables" not in reference
+    assert "--sidecar" in (tmp_path / "docs/commands.html").read_text("utf-8")
