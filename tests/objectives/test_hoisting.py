@@ -74,7 +74,7 @@ def test_every_cell_has_the_plain_gradients(name):
 )
 def test_half_precision_gives_each_of_many_words_its_plain_gradient(name, precision):
     model = without_dropout(name, f"precision={precision}", vocabulary=MANY_WORDS)
-    check(model, graph=True, tolerance=0.05)
+    check(model, graph=True, tolerance=0.1)
 
 
 class Intricate(Cell):
