@@ -20,6 +20,7 @@ from cosa_keras.hardware import processor
 from cosa_keras.models.snapshot import Snapshot
 
 _BLIP = Path(__file__).with_name("blip.py")
+_RELEASES_ENCODER = "siglip-pooled"  # That of its own bundled model, and of the same size as ours.
 _BLIP_PHOTOS = 8  # Two batches: the first warms up.
 
 
@@ -71,15 +72,8 @@ def folder(size: Size) -> tuple[Figures, Figures]:
     count, found = 1000 if size == PAPER else 4, dict[str, Figures]()
     with _bench("ours", "release") as bench:
         album, encoder = bench.album(count), _bundled().encoder
-        for side in bench.trees:
-            flags = (
-                "--encoder",
-                encoder.name,
-                "--grid",
-                encoder.grid,
-                "--cache",
-                bench.folder / side,
-            )
+        for side, name in {"ours": encoder.name, "release": _RELEASES_ENCODER}.items():
+            flags = ("--encoder", name, "--grid", encoder.grid, "--cache", bench.folder / side)
             for command, *more in (("caption",), ("extract", *flags)):
                 run = bench.cosa(side, command, album, *more)
                 rate = {"photos": count, "photos_a_second": count / run.seconds}
