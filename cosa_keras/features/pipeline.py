@@ -163,11 +163,18 @@ def batches_of(
             .skip(skip)
             .flat_map(lambda x: tf.data.Dataset.range(first, first + local).map(lambda n: (x, n)))
         )
-        return shares.map(to_batch).prefetch(2 * local)
+        return untuned(shares).map(to_batch).prefetch(2 * local)
 
     if replicas > 1:
         return strategy.distribute_datasets_from_function(of_worker)
-    return source.tickets(epochs).skip(skip).map(to_batch).prefetch(2)
+    return untuned(source.tickets(epochs)).skip(skip).map(to_batch).prefetch(2)
+
+
+def untuned(dataset: tf.data.Dataset) -> tf.data.Dataset:
+    """Closing an iterator waits for tf.data's autotuner, which may sleep on for up to a minute."""
+    options = tf.data.Options()
+    options.autotune.enabled = False
+    return dataset.with_options(options)
 
 
 def _order(count: int, batch_size: int, seed: int, epochs: range | None) -> tf.data.Dataset:

@@ -163,3 +163,8 @@ def test_uneven_regions_and_captions_make_few_shapes_and_are_prefetched(numbered
         for each in (1, 2, 3)
     }
     assert "Prefetch" in type(dataset).__name__
+
+
+@pytest.mark.parametrize("epochs", [None, range(2)])
+def test_batches_have_no_autotuner_for_the_end_of_a_fit_to_wait_for(numbered, epochs):
+    assert batches(numbered, MODEL, 2, epochs=epochs).options().autotune.enabled is False

@@ -1,5 +1,7 @@
 """Tiny models and batches."""
 
+import itertools
+
 import keras
 import numpy as np
 
@@ -92,13 +94,22 @@ def gradients_of(model, batch, training=False):
     return [None if g is None else tf.convert_to_tensor(g).numpy() for g in found]
 
 
+def repeated(batch):
+    """For ever, with any number of rows."""
+    if keras.backend.backend() != "tensorflow":
+        return ((batch,) for _ in itertools.count())
+    import tensorflow as tf
+
+    from cosa_keras.features.pipeline import untuned
+
+    specs = {key: tf.TensorSpec((None, *x.shape[1:]), x.dtype) for key, x in batch.items()}
+    endless = tf.data.Dataset.from_generator(
+        lambda: itertools.repeat(batch), output_signature=specs
+    )
+    return untuned(endless)
+
+
 def fit(model, batch, steps):
     """The loss of each of these steps of `fit`."""
-    history = model.fit(
-        ((batch,) for _ in range(10 * steps)),
-        steps_per_epoch=1,
-        epochs=steps,
-        shuffle=False,
-        verbose=0,
-    )
+    history = model.fit(repeated(batch), steps_per_epoch=1, epochs=steps, shuffle=False, verbose=0)
     return history.history

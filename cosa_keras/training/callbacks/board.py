@@ -10,6 +10,7 @@ import tensorflow as tf
 from PIL import Image
 from tensorboard.plugins.hparams import api as hparams
 
+from cosa_keras.features.pipeline import untuned
 from cosa_keras.outputs import replacing
 from cosa_keras.training.recipes.schema import Recipe, flatten
 from cosa_keras.training.runs.folder import EVENTS_SUFFIX
@@ -70,4 +71,4 @@ def _rewind(folder: Path, step: int) -> None:
 
 def _records(file: Path) -> Iterator[bytes]:
     """A kill may have cut the last one short."""
-    yield from tf.data.TFRecordDataset(str(file)).ignore_errors().as_numpy_iterator()
+    yield from untuned(tf.data.TFRecordDataset(str(file)).ignore_errors()).as_numpy_iterator()
