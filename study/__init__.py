@@ -1,1 +1,1 @@
-"""What each idea of the two papers is worth on Flickr8k. `docs/study.md` gives the method."""
+"""What each idea of the two papers is worth on Flickr8k. `docs/results.md` gives the method."""
