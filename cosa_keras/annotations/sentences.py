@@ -4,13 +4,14 @@ import logging
 import posixpath
 import re
 from collections.abc import Iterable, Iterator
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
 from cosa_keras.annotations.dataset import Dataset
 from cosa_keras.annotations.problems import summarised
 from cosa_keras.annotations.readers import headings, marks, read_records
-from cosa_keras.annotations.readers.grid import read_grid
+from cosa_keras.annotations.readers.grid import is_names, read_grid
 from cosa_keras.annotations.readers.rows import Row
 from cosa_keras.annotations.readers.table import rows_of
 from cosa_keras.annotations.record import Reading, Record, without_number
@@ -22,10 +23,11 @@ from cosa_keras.text.tokenizer import default_words
 Group = tuple[str, ...]  # The captions of one photo that we don't have.
 
 _PLAIN, _TABLES = ("", ".txt", ".text"), (".csv", ".tsv")
-_LINES_TO_TELL = 50
+_LINES_TO_TELL, _TOP_LINES = 50, 6
 _MARK = re.compile(r"[\t,;|]")
 # An id has a digit. Before a space it must be longer than a count or a year.
 _KEYED = re.compile(r"(?=[\w./-]*\d)(?:[\w./-]+(?:[\t;|#]|,(?!\d))|[\w./-]{5,}:? )")
+_RULE = re.compile(r"[\s,;`*=_-]*")  # An empty row, a divider, or the end of a code fence.
 _NUMBERED = re.compile(r"\d+[.)]\s+")
 
 log = logging.getLogger(__name__)
@@ -75,16 +77,23 @@ def _read(file: Path, reading: Reading) -> list[Record]:
 
 def _nameless(file: Path, lines: list[str], reading: Reading) -> list[Record] | None:
     """The file's sentences, unless it also says which photos they are of."""
-    filled = [(n, line) for n, line in enumerate(lines, 1) if line.strip(" \t,;\n")]
+    lines = ["\n" if _RULE.fullmatch(line) else line for line in lines]
+    filled = [(n, line) for n, line in enumerate(lines, 1) if line.strip()]
     if not filled:
         return []
-    first, is_table = filled[0][1], file.suffix.lower() in _TABLES or bool(reading.delimiter)
-    names = [cell.strip(' "\n') for cell in _MARK.split(first)]
+    is_table = file.suffix.lower() in _TABLES or bool(reading.delimiter)
+    titles = _count_titles([line for _, line in filled[:_TOP_LINES]], reading) if is_table else 0
+    start, first = filled[titles]
+    names = _names(first)
     if headings.is_header(names, reading):
         return None
     if any(_heads_captions(name, reading) for name in names):
         if is_table or names[1:]:
-            return _table(file, lines, reading.delimiter or _MARK.findall(f"{first},")[0], reading)
+            for n, line in filled[:titles]:
+                message = f"left out what seems a title: {line.strip()[:60]!r}"
+                reading.note("bad_row", f"{file}, line {n}", message)
+            body = ["\n"] * (start - 1) + lines[start - 1 :]  # The lines keep their numbers.
+            return _table(file, body, reading.delimiter or _MARK.findall(f"{first},")[0], reading)
         filled = filled[1:]
     early = [line.strip() for _, line in filled[:_LINES_TO_TELL]]
     if is_table or 2 * sum(map(_begins_with_a_name, early)) > len(early):
@@ -92,6 +101,22 @@ def _nameless(file: Path, lines: list[str], reading: Reading) -> list[Record] | 
     if all(map(_NUMBERED.match, early)):
         filled = [(n, _NUMBERED.sub("", line, count=1)) for n, line in filled]
     return [Record("", "", reading.captions([x], f"{file}, line {n}")) for n, x in filled]
+
+
+def _names(line: str) -> list[str]:
+    return [cell.strip(' "\n') for cell in _MARK.split(line)]
+
+
+def _count_titles(lines: list[str], reading: Reading) -> int:
+    """The lines above a table's header. Of two that could be it, a title has more words."""
+    top = takewhile(lambda line: not _begins_with_a_name(line), lines)
+    likeness = {
+        n: (-name.count(" "), sum(map(bool, names)))
+        for n, names in enumerate(map(_names, top))
+        for name in names
+        if _heads_captions(name, reading) and (not n or is_names(names))
+    }
+    return max(likeness, key=likeness.__getitem__, default=0)
 
 
 def _heads_captions(name: str, reading: Reading) -> bool:

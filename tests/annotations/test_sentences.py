@@ -37,6 +37,12 @@ def read(folder, name, content, data=(), **options):
         ("a.csv", f',caption\n0,"{DOG}"\n1,{CAT}\n'),
         ("a.tsv", f"\tAlt text\n0\t{DOG}\n1\t{CAT}\n"),
         ("a.txt", f"caption\tsplit\n{DOG}\ttrain\nA fox\ttest\n{CAT}\ttrain\n"),
+        ("a.csv", f"sep=;\ncaption;source\n{DOG};web\n{CAT};book\n"),
+        ("a.csv", f"My captions\nExported today\n\ncaption\n{DOG}\n{CAT}\n"),
+        ("a.tsv", f"Captions\t\nText\tSource\n{DOG}\tweb\n{CAT}\tbook\n"),
+        ("a.tsv", f"Captions\nimage\tcaption\na.jpg\t{DOG}\nb.jpg\t{CAT}\n"),
+        ("a.csv", f"```csv\ncaption\n{DOG}\n{CAT}\n```\n"),
+        ("a.txt", f"{DOG}\n-----\n{CAT}\n* * *\n"),
         ("a.json", json.dumps({"a.jpg": DOG, "b.jpg": CAT})),
     ],
 )
@@ -49,6 +55,12 @@ def test_a_sentence_that_begins_with_a_number_keeps_it(tmp_path):
         ("2 dogs run",),
         ("3 cats, asleep",),
     ]
+
+
+def test_a_caption_like_a_heading_does_not_make_titles_of_the_rows_above(tmp_path):
+    assert read(tmp_path, "a.csv", "a.jpg,A hen\nb.jpg,Text") == [("A hen",), ("Text",)]
+    found = read(tmp_path, "a.csv", "sentence\nA hen\nText, a sign\nA fox")
+    assert found == [("A fox",), ("A hen",), ("Text, a sign",)]
 
 
 def test_a_column_of_any_name_can_be_asked_for(tmp_path):

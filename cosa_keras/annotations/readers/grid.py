@@ -40,7 +40,7 @@ def names_a_photo(cells: Sequence[str]) -> bool:
 def _header(rows: Sequence[Row], reading: Reading) -> tuple[list[str], Sequence[Row]]:
     """The columns' names, if there are any, and the rows without header and titles."""
     for number, row in enumerate(rows):
-        if _is_header(row, reading) and (number < ROWS_ABOVE_HEADER or _is_names(row.cells)):
+        if _is_header(row, reading) and (number < ROWS_ABOVE_HEADER or is_names(row.cells)):
             while number + 1 < len(rows) and _is_header(rows[number + 1], reading):
                 number += 1  # That was a title, such as `Photos, with captions`.
             header = rows[number].cells
@@ -51,7 +51,7 @@ def _header(rows: Sequence[Row], reading: Reading) -> tuple[list[str], Sequence[
     early = list(enumerate(rows[: ROWS_ABOVE_HEADER if first is None else first]))
     wide = [n for n, row in early if _filled(row.cells) > 1]
     for number in ([] if first is None else wide[-1:]) + wide[:1]:
-        if _is_names(header := rows[number].cells):
+        if is_names(header := rows[number].cells):
             return header, _without(header, rows[number + 1 :])
     titles = 0 if first is None else min([first, *wide])
     for where, cells, _ in rows[:titles]:
@@ -77,10 +77,10 @@ def _is_header(row: Row, reading: Reading) -> bool:
 
 def _is_entry(cells: Sequence[str]) -> bool:
     numbered = any(ID.fullmatch(cell.strip()) for cell in cells[:1])
-    return names_a_photo(cells) or (numbered and not _is_names(cells))
+    return names_a_photo(cells) or (numbered and not is_names(cells))
 
 
-def _is_names(cells: Sequence[str]) -> bool:
+def is_names(cells: Sequence[str]) -> bool:
     """Whether a row could be a header, in any language."""
     wordy = sum(count_words(cell) > 2 for cell in cells)
     data = sum(cell.strip().isdigit() or cell.strip().lower() in SPLIT_NAMES for cell in cells)
