@@ -26,7 +26,7 @@ def test_the_loss_and_gradients_are_those_with_all_heads(xla):
     assert step_through(model.cell, batch)[0].words.logits.shape[1] == 3 + 2
     assert float(loss) == pytest.approx(float(loss_of(model, batch)), rel=1e-5)
     for found, expected in zip(gradients, gradients_of(model, batch), strict=True):
-        np.testing.assert_allclose(found, expected, atol=1e-5)
+        np.testing.assert_allclose(tf.convert_to_tensor(found), expected, atol=1e-5)
 
 
 def test_a_single_region_has_three_heads():
