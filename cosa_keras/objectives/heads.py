@@ -8,6 +8,7 @@ from keras import ops
 
 from cosa_keras.layers.mixture import Mixture, Word
 from cosa_keras.layers.numerics import Tensor
+from cosa_keras.objectives.gradients import custom_gradient
 
 
 def assess(words: Mixture, choices: Sequence[Tensor], smooth: bool) -> tuple[list[Word], Tensor]:
@@ -22,7 +23,7 @@ def assess(words: Mixture, choices: Sequence[Tensor], smooth: bool) -> tuple[lis
     rows = tf.reshape(tf.range(tf.shape(ids)[1] * heads), (-1, heads))
     places = tf.stack([rows + tf.zeros_like(ids), ids + tf.zeros_like(rows)], axis=-1)
 
-    @tf.custom_gradient
+    @custom_gradient
     def statistics(logits: Tensor) -> Any:
         peaks = tf.reduce_max(logits, axis=1, keepdims=True)
         powers = tf.exp(logits - peaks)

@@ -17,6 +17,7 @@ import tensorflow as tf
 from cosa_keras.cells.cell import Cell, Tensors
 from cosa_keras.layers.numerics import Tensor
 from cosa_keras.layers.shortcuts import lending
+from cosa_keras.objectives.gradients import custom_gradient
 from cosa_keras.objectives.loop import Body
 
 
@@ -38,7 +39,7 @@ class _Weight:
     ) -> None:
         """`settle` makes the weight's gradient from all the ledger's rows."""
 
-        @tf.custom_gradient
+        @custom_gradient
         def empty(weight: Tensor) -> Any:
             nothing = tf.zeros((0, width), dtype)
             return tf.compat.v1.placeholder_with_default(nothing, (None, width)), settle
@@ -61,7 +62,7 @@ class _Kernel(_Weight):
         if inputs.dtype != self.kernel.dtype:  # A layer whose policy is not its cell's.
             return None
 
-        @tf.custom_gradient
+        @custom_gradient
         def later(rows: Tensor, kernel: Tensor, transposed: Tensor, ledger: Tensor) -> Any:
             def gradient(upstream: Tensor, entries: Tensor) -> Any:
                 entries = tf.concat([tf.concat([rows, upstream], 1), entries], 0)
@@ -69,7 +70,7 @@ class _Kernel(_Weight):
 
             return (tf.matmul(rows, kernel), tf.identity(ledger)), gradient
 
-        @tf.custom_gradient
+        @custom_gradient
         def at_once(rows: Tensor, kernel: Tensor, transposed: Tensor, exact: Tensor) -> Any:
             def gradient(upstream: Tensor) -> Any:
                 return tf.matmul(upstream, transposed), None, None, self._share(rows, upstream)
@@ -100,7 +101,7 @@ class _Embeddings(_Weight):
         if len(inputs.shape) != 1 or not tf.as_dtype(inputs.dtype).is_integer:
             return None
 
-        @tf.custom_gradient
+        @custom_gradient
         def look_up(table: Tensor, ledger: Tensor) -> Any:
             def gradient(upstream: Tensor, entries: Tensor) -> Any:
                 ids = tf.cast(inputs, upstream.dtype)[:, None]

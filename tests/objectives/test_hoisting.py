@@ -1,5 +1,8 @@
 """The gradients that TensorFlow's loop has by hand are those of the plain equations."""
 
+import gc
+import weakref
+
 import keras
 import numpy as np
 import pytest
@@ -42,6 +45,16 @@ def check(model, graph=False, tolerance=1e-4, **options):
     found = loss_and_gradients(model, by_hand=True, graph=graph, **options)
     for ours, plain in zip(found, expected, strict=True):
         np.testing.assert_allclose(ours, plain, atol=tolerance * np.abs(plain).max() + 1e-6)
+
+
+def test_a_traced_step_is_freed():
+    model = compiled(without_dropout("base"), jit_compile=False)
+    step = tf.function(lambda batch: loss_of(model, batch, training=True), autograph=False)
+    graph = weakref.ref(step.get_concrete_function(tensors(make_batch())).graph)
+    assert any(op.type == "IdentityN" for op in graph().get_operations())  # A gradient by hand.
+    del step
+    gc.collect()
+    assert graph() is None
 
 
 def test_cosa_has_the_plain_gradients_in_a_graph():
