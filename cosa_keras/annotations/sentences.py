@@ -11,7 +11,7 @@ from typing import Any
 from cosa_keras.annotations.dataset import Dataset
 from cosa_keras.annotations.problems import summarised
 from cosa_keras.annotations.readers import headings, marks, read_records
-from cosa_keras.annotations.readers.grid import is_names, read_grid
+from cosa_keras.annotations.readers.grid import is_names, note_title, read_grid
 from cosa_keras.annotations.readers.rows import Row
 from cosa_keras.annotations.readers.table import rows_of
 from cosa_keras.annotations.record import Reading, Record, without_number
@@ -90,8 +90,7 @@ def _nameless(file: Path, lines: list[str], reading: Reading) -> list[Record] | 
     if any(_heads_captions(name, reading) for name in names):
         if is_table or names[1:]:
             for n, line in filled[:titles]:
-                message = f"left out what seems a title: {line.strip()[:60]!r}"
-                reading.note("bad_row", f"{file}, line {n}", message)
+                note_title(line.strip(), f"{file}, line {n}", reading)
             body = ["\n"] * (start - 1) + lines[start - 1 :]  # The lines keep their numbers.
             return _table(file, body, reading.delimiter or _MARK.findall(f"{first},")[0], reading)
         filled = filled[1:]

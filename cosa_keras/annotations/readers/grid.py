@@ -37,6 +37,10 @@ def names_a_photo(cells: Sequence[str]) -> bool:
     return any(is_photo_name(without_number(cell)) for cell in cells)
 
 
+def note_title(text: str, where: str, reading: Reading) -> None:
+    reading.note("bad_row", where, f"left out what seems a title: {text[:60]!r}")
+
+
 def _header(rows: Sequence[Row], reading: Reading) -> tuple[list[str], Sequence[Row]]:
     """The columns' names, if there are any, and the rows without header and titles."""
     for number, row in enumerate(rows):
@@ -55,7 +59,7 @@ def _header(rows: Sequence[Row], reading: Reading) -> tuple[list[str], Sequence[
             return header, _without(header, rows[number + 1 :])
     titles = 0 if first is None else min([first, *wide])
     for where, cells, _ in rows[:titles]:
-        reading.note("bad_row", where, f"left out what seems a title: {max(cells, key=len)[:60]!r}")
+        note_title(max(cells, key=len), where, reading)
     return [], rows[titles:]
 
 
