@@ -138,5 +138,18 @@ def kinds(data: Path, objects: Path, results: tuple[Path, ...]) -> None:
     click.echo(by_kind(results, load_data(data), objects))
 
 
+@main.command()
+@_data
+@click.argument("objects", type=PATH)
+@click.argument("labels", type=PATH)
+@_mistakes()
+def people(data: Path, objects: Path, labels: Path) -> None:
+    """Count the faults of DATA's own captions. OBJECTS and LABELS are as for `cosa score`."""
+    from cosa_keras import load_data
+    from study.people import faults_of_people
+
+    click.echo(faults_of_people(load_data(data), objects, labels))
+
+
 if __name__ == "__main__":
     main()

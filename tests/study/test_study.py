@@ -150,6 +150,22 @@ def test_a_photos_kind_is_what_most_references_name_and_people_come_last(tmp_pat
     assert [(x[0], x[3]) for x in rows] == list(zip(references, ("0", "100", "100"), strict=True))
 
 
+def test_a_persons_caption_is_judged_by_the_photos_others(tmp_path):
+    references = {
+        "a.jpg": ["a dog and a dog", "a dog", "a dog and a bird", "a dog and a man"],
+        "b.jpg": ["a bird", "a man"],  # It has no labels.
+    }
+    images = [{"filename": name, "sentences": texts} for name, texts in references.items()]
+    files = {
+        "data.json": json.dumps({"images": images}),
+        "objects.txt": "person, man\nbird\ndog\n",
+        "labels.json": '{"a.jpg": ["person"]}',
+    }
+    said = study("people", *(write(tmp_path / name, text) for name, text in files.items()))
+    assert "Of 4 captions" in said
+    assert [x.split("|")[2].strip() for x in said.splitlines()[-3:]] == ["25.0", "25.0", "50.0"]
+
+
 def test_rows_with_results_are_skipped(data, tmp_path):
     study("run", data, "--results", keep(data, dict.fromkeys(ROWS, 1)), "--runs", tmp_path / "runs")
     assert not (tmp_path / "runs").exists()
