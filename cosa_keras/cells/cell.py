@@ -89,9 +89,14 @@ class Cell(Layer):
         self.word_embedding = keras.layers.Embedding(
             self.vocabulary_size,
             self.embedding_units,
-            embeddings_initializer=keras.initializers.RandomNormal(stddev=1.0),
+            embeddings_initializer=keras.initializers.RandomNormal(stddev=1 / self._word_gain),
             **{**self.part("word_embedding"), "dtype": self._wide_dtype},
         )
+
+    @property
+    def _word_gain(self) -> float:
+        """Embeddings are stored this much smaller than they are used, so Adam moves them faster."""
+        return 1.0
 
     def create(self) -> None:
         """Make the sublayers. `self.feature_width` is known by now."""

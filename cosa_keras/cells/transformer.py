@@ -67,9 +67,14 @@ class TransformerCell(CoSACell):
     def _is_plain(self) -> bool:
         return not (self.memory or self.hybrid)
 
+    @property
+    def _word_gain(self) -> float:
+        return self.embedding_units**0.5
+
     def create(self) -> None:
         regions, hidden = (None, None, self.units), (None, self.units)
         self.region_embedding = self.linear(self.units, "region_embedding", activation="relu")
+        self.region_norm = layer_norm(self, regions, "region_norm")
         if self.embedding_units != self.units:
             self.word_projection = self.linear(self.units, "word_projection")
         sizes = self.heads, self.window, self.inner_units, self.inner_dropout
@@ -86,7 +91,7 @@ class TransformerCell(CoSACell):
             self._create_head(regions, hidden)
 
     def prepare(self, features: Tensor, mask: Tensor, seed: Seed) -> tuple[Tensors, Tensors]:
-        regions = self._regions(features, mask, seed)
+        regions = self.region_norm(self._regions(features, mask, seed))
         constants, state = {"mask": mask}, Tensors()
         if not self._is_plain:
             constants, state = self._prepare_attention(regions, mask, masked_mean(regions, mask))
@@ -125,7 +130,7 @@ class TransformerCell(CoSACell):
         self, constants: Tensors, state: Tensors, previous: Tensor, seed: Seed
     ) -> tuple[Tensors, Tensors]:
         """What follows each of `previous` [batch, words], and the caches less their first slot."""
-        x, cache = self.embed(previous, seed), {}
+        x, cache = self._word_gain * self.embed(previous, seed), {}
         if self.embedding_units != self.units:
             x = self.word_projection(x)
         for n, block in enumerate(self.blocks):

@@ -31,8 +31,9 @@ def block(p, xs, regions):
 
 def decode(p, features, words):
     """Yields each step's `P`, `alpha` and `refined`."""
-    m_s = m_d = embed_regions(p, features)
-    xs = [linear(p.projection, relu(p.E[word])) for word in [START, *words[:-1]]]
+    m_s = m_d = np.array([norm(p.region_norm, v) for v in embed_regions(p, features)])
+    embeddings = np.sqrt(p.E.shape[1]) * relu(p.E)
+    xs = [linear(p.projection, embeddings[word]) for word in [START, *words[:-1]]]
     for each in p.blocks:
         xs, alphas = zip(*block(each, xs, m_s), strict=True)
     e = m_s.mean(axis=0)

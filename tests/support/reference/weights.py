@@ -147,6 +147,7 @@ def transformer_block(layer):
 def transformer(cell):
     p = cosa_switches(cell)
     p.projection, p.norm = dense(cell.word_projection), norm(cell.norm)
+    p.region_norm = norm(cell.region_norm)
     p.blocks = [transformer_block(layer) for layer in cell.blocks]
     if cell.memory or cell.hybrid:
         p.read = p.memory.read if cell.memory else soft(cell.attention)
