@@ -1,5 +1,6 @@
 """A Transformer decoder, without and with CoSA. Neither paper has this model."""
 
+import math
 from typing import Any
 
 from keras import ops
@@ -69,7 +70,7 @@ class TransformerCell(CoSACell):
 
     @property
     def _word_gain(self) -> float:
-        return self.embedding_units**0.5
+        return math.sqrt(self.embedding_units)
 
     def create(self) -> None:
         regions, hidden = (None, None, self.units), (None, self.units)
