@@ -2,7 +2,9 @@
 #   cosa train everyday --data dataset.json --text text_only.tsv --out RUN
 extends: cosa
 encoder: siglip2-pooled
-cell: {units: 384, embedding_units: 192, attention_units: 96, k: 3, dropout: 0.15, shared_dropout: true}
+cell:
+  {units: 384, embedding_units: 192, attention_units: 96, k: 3, dropout: 0.15, shared_dropout: true,
+   gated_hidden: false}
 min_count: 12
 veto: {words: 1000}
 feature_noise: 0.6

@@ -32,6 +32,7 @@ class CoSACell(AttendingCell):
         hybrid: Mix soft and hard attention (HAM).
         refine: Refine the attention by its posterior (AttRef). It needs `hybrid`.
         shared_dropout: All heads of hybrid attention drop the same units.
+        gated_hidden: As in `HybridAttention`.
         own_classifier: As in `HybridAttention`.
         **kwargs: `attention_units`, half of `units` by default, and those of `Cell`.
     """
@@ -49,6 +50,7 @@ class CoSACell(AttendingCell):
         hybrid: bool = True,
         refine: bool = True,
         shared_dropout: bool = False,
+        gated_hidden: bool = False,
         own_classifier: bool = False,
         **kwargs: Any,
     ) -> None:
@@ -59,6 +61,7 @@ class CoSACell(AttendingCell):
         self.hybrid = check_flag("hybrid", hybrid)
         self.refine = check_flag("refine", refine)
         self.shared_dropout = check_flag("shared_dropout", shared_dropout)
+        self.gated_hidden = check_flag("gated_hidden", gated_hidden)
         self.own_classifier = check_flag("own_classifier", own_classifier)
         if refine and not hybrid:
             raise CosaError("`refine` needs hybrid attention. Received: refine=True, hybrid=False.")
@@ -84,6 +87,7 @@ class CoSACell(AttendingCell):
             self.vocabulary_size,
             k,
             self.threshold,
+            gated_hidden=self.gated_hidden,
             own_classifier=self.own_classifier,
             **self.part("ham"),
         )

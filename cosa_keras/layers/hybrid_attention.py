@@ -37,6 +37,11 @@ def _picked(table: Tensor, top: Selection) -> Tensor:
     return ops.take(ops.reshape(table, (-1, width)), firsts + top.indices, axis=0)
 
 
+def _gated(inputs: Tensor) -> Tensor:
+    value, gate = ops.split(inputs, 2, axis=-1)
+    return value * ops.sigmoid(gate)
+
+
 @register
 class HybridAttention(Layer):
     """Soft and top-k hard attention as one word distribution (CoSA-Net eq. 10-16).
@@ -58,7 +63,9 @@ class HybridAttention(Layer):
         k: Regions that predict on their own; an image with fewer uses all it has.
             0 leaves soft attention alone: P = P_soft and beta = alpha.
         threshold: The paper's rho.
-        own_classifier: Give h an `f` of its own in eq. 15, where the paper has one for all.
+        gated_hidden: In eq. 15, h passes a gated linear unit of its own before `f`. The paper
+            gives that head no form, and a bare h suits an `f` that gated contexts shape badly.
+        own_classifier: Give h an `f` of its own in eq. 15.
 
     Call arguments:
         regions: [batch, regions, width].
@@ -88,6 +95,7 @@ class HybridAttention(Layer):
         k: int = 12,
         threshold: float = 0.1,
         *,
+        gated_hidden: bool = False,
         own_classifier: bool = False,
         **kwargs: Any,
     ) -> None:
@@ -95,6 +103,7 @@ class HybridAttention(Layer):
         self.vocabulary_size = check_count("vocabulary_size", vocabulary_size)
         self.k = check_count("k", k, least=0)
         self.threshold = check_number("threshold", threshold)
+        self.gated_hidden = check_flag("gated_hidden", gated_hidden)
         self.own_classifier = check_flag("own_classifier", own_classifier)
 
     def build(self, regions_shape: Shape, hidden_shape: Shape) -> None:
@@ -106,6 +115,9 @@ class HybridAttention(Layer):
         self.hidden_half.build(hidden_shape)
         self.classifier = self.linear(self.vocabulary_size, "classifier")
         self.classifier.build(hidden_shape)
+        if self.gated_hidden and self.k:
+            self.hidden_gate = self.linear(2 * self.units, "hidden_gate")
+            self.hidden_gate.build(hidden_shape)
         if self.own_classifier and self.k:
             self.hidden_classifier = self.linear(self.vocabulary_size, "hidden_classifier")
             self.hidden_classifier.build(hidden_shape)
@@ -149,7 +161,8 @@ class HybridAttention(Layer):
             return Mixture.single(self.classifier(dropout(context, dropout_rate, seed))), None
         top = self.select(log_alpha, trimmed=seed is not None)
         contexts = self._contexts(ops.concatenate([soft, _picked(prepared, top)], axis=1), hidden)
-        heads = ops.concatenate([contexts, ops.expand_dims(hidden, 1)], axis=1)
+        alone = _gated(self.hidden_gate(hidden)) if self.gated_hidden else hidden
+        heads = ops.concatenate([contexts, ops.expand_dims(alone, 1)], axis=1)
         log_weights = ops.pad(top.log_weights, ((0, 0), (1, 1))) - math.log(3)
         return Mixture(
             log_weights, self._logits(dropout(heads, dropout_rate, seed, shared_dropout))
@@ -163,9 +176,7 @@ class HybridAttention(Layer):
 
     def _contexts(self, prepared: Tensor, hidden: Tensor) -> Tensor:
         """s([m, h]) for each m, given as its row of `prepared` (eq. 10, 12)."""
-        inputs = prepared + ops.expand_dims(self.hidden_half(hidden), 1)
-        value, gate = ops.split(inputs, 2, axis=-1)
-        return value * ops.sigmoid(gate)
+        return _gated(prepared + ops.expand_dims(self.hidden_half(hidden), 1))
 
     def refine(self, alpha: Tensor, top: Selection | None, word: Word) -> Tensor:
         """beta (eq. 16). Its likelihoods are those that the loss has already computed."""

@@ -16,6 +16,7 @@ from cosa_keras.training.recipes.schema import Settings, flatten
 
 _SIZES = (
     *("units", "embedding_units", "attention_units", "k", "threshold"),
+    *("gated_hidden", "own_classifier"),
     *("depth", "heads", "window", "inner_units"),
 )
 _SEARCH = ("beam", "max_length", "length_penalty", "repeat_penalty", "veto.words")
