@@ -14,7 +14,7 @@ from cosa_keras.outputs import Output, check_outputs
 from study.engines import Command, Engine
 from study.pack import Pack, write_pack
 from study.records import WRITER, Results
-from study.rows import ROWS, SPLITS
+from study.rows import DEV, ROWS, SETUP, SPLITS, Trained
 from study.running import Runner
 
 _data = click.argument("data", type=click.Path(exists=True, path_type=Path))
@@ -54,12 +54,17 @@ def run(
     jax: bool,
 ) -> None:
     """Train and caption every row that has no results. It resumes."""
-    engine = _on_jax(data) if jax else Command(data)
-    Runner(engine, runs, Results(results), changes).finish(rows or ROWS)
+    engine: Engine = Command(data)
+    if jax:
+        engine, encoder = _on_jax(packed := Pack(data)), packed.encoder
+        changes = (f"encoder={encoder.name}", f"grid={encoder.grid}", *changes)
+    # A pack has one kind of features, and the rows on few photos compare several.
+    few = {name for name, row in ROWS.items() if jax and isinstance(row, Trained) and row.photos}
+    wanted = rows or [name for name in ROWS if name not in few]
+    Runner(engine, runs, Results(results), changes).finish(wanted)
 
 
-def _on_jax(folder: Path) -> Engine:
-    packed = Pack(folder)
+def _on_jax(packed: Pack) -> Engine:
     os.environ["KERAS_BACKEND"] = "jax"
     from study.jax_engine import OnJax
 
@@ -76,7 +81,7 @@ def pack(data: Path, out: Path, changes: tuple[str, ...]) -> None:
     from cosa_keras import load_data
     from cosa_keras.training.recipes.loading import load_recipe
 
-    write_pack(out, load_data(data), load_recipe("cosa", changes))
+    write_pack(out, load_data(data), load_recipe("cosa", [*SETUP, *changes]))
 
 
 @main.command()
@@ -97,9 +102,9 @@ def report(data: Path, results: Path, meteor: bool) -> None:
     tables, plot = (Output(results / name, WRITER) for name in ("README.md", "gains.png"))
     check_outputs([tables, plot])
     dataset = load_data(data)
-    findings = {split: Findings(kept, dataset, split, meteor) for split in SPLITS}
-    tables.write_text(page(findings, kept))
-    save_plot(findings, plot)
+    both = Findings(kept, dataset, SPLITS, meteor)
+    tables.write_text(page(both, Findings(kept, dataset, DEV), kept))
+    save_plot(both, plot)
     click.echo(f"Wrote README.md and gains.png in {results}")
 
 

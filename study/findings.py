@@ -1,8 +1,6 @@
-"""One split's scores and gains, with their intervals, from the kept predictions."""
+"""Scores and gains on some splits together, from the kept files."""
 
 from collections.abc import Sequence
-from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
@@ -11,75 +9,81 @@ from cosa_keras.annotations.result_files import read_results
 from cosa_keras.errors import CosaError
 from cosa_keras.metrics.scores import NAMES, Scored, from_sums
 from cosa_keras.metrics.significance import Resampling
-from study.claims import Claim, verdict
+from study.claims import Claim
 from study.meteor import meteor, meteor_counts
 from study.records import Results
-from study.rows import ROWS, SEEDS
+from study.rows import MODELS, ROWS, Searched, Trained, seeds_of
+from study.uncertainty import Gain, gain_of, seed_variance
 
-_RESAMPLING = Resampling()
-
-
-class Estimate(NamedTuple):
-    value: float
-    low: float
-    high: float
-
-
-class Gain(NamedTuple):
-    estimate: Estimate
-    spread: float | None
-    verdict: str
+LOSS, WORDS, SHORT, CUT = "Dev loss", "Words", "Short, %", "Cut off, %"
+_FEW_WORDS, _MOST_WORDS = 6, 24
 
 
 class Findings:
-    """`scores[row][metric]` holds the score, then those of draws that all rows share."""
+    """`draws[row][metric]`, as `study.uncertainty` takes them. The loss is always that of dev."""
 
-    def __init__(self, results: Results, data: Dataset, split: str, with_meteor: bool) -> None:
-        references = {str(example.id): example.captions for example in data.split(split)}
-        names = [name for name, row in ROWS.items() if split in row.splits and results.has(name)]
-        systems = [_scored(results.predictions(name, split), references) for name in names]
-        self.scores = {
-            name: dict(zip(NAMES, from_sums(_sums(scored.statistics)).T, strict=True))
+    def __init__(
+        self, results: Results, data: Dataset, splits: Sequence[str], with_meteor: bool = False
+    ) -> None:
+        names = [x for x, row in ROWS.items() if {*splits} <= {*row.splits} and results.has(x)]
+        self.splits = tuple(splits)
+        systems = [_scored(results, name, data, splits) for name in names]
+        self.draws = {
+            name: _draws(scored, results.losses(name))
             for name, scored in zip(names, systems, strict=True)
         }
         if with_meteor and systems:
             for name, counts in zip(names, meteor_counts(systems), strict=True):
-                self.scores[name]["METEOR"] = meteor(_sums(counts))
+                self.draws[name]["METEOR"] = meteor(_sums(counts))
+        self.models = [name for name in MODELS if name in self.draws]
 
-    def score(self, row: str, metric: str) -> Estimate:
-        return _estimate(self.scores[row][metric])
+    def of(self, model: str, metric: str) -> np.ndarray:
+        """The draws of those of its seeds that are finished."""
+        return np.array([self.draws[row][metric] for row in seeds_of(model) if row in self.draws])
 
-    def gain(self, claim: Claim) -> Gain | None:
-        """None until all of the claim's rows have results."""
-        if not self._has(claim.better + claim.worse):
+    def seed_variance(self, metric: str) -> float | None:
+        """On dev alone it is that of the short runs, which are compared there."""
+        alike = (x for x in self.models if MODELS[x].splits == self.splits)
+        return seed_variance(self.of(model, metric) for model in alike)
+
+    def gain(self, claim: Claim, metric: str | None = None) -> Gain | None:
+        """In the claim's metric, or another. A gain in loss is its fall.
+
+        None until both models are finished, and enough seeds are.
+        """
+        metric = metric or claim.metric
+        of_a_seed = self.seed_variance(metric)
+        if of_a_seed is None or not {claim.better, claim.worse} <= {*self.models}:
             return None
-        better, worse = (
-            np.mean([self.scores[row][claim.metric] for row in rows], axis=0)
-            for rows in (claim.better, claim.worse)
-        )
-        estimate, spread = _estimate(better - worse), self.spread(claim.metric)
-        return Gain(estimate, spread, verdict(*estimate, spread))
-
-    def spread(self, metric: str) -> float | None:
-        """From the worst seed to the best, for the model where that is furthest."""
-        groups = [[self.scores[row][metric][0] for row in x] for x in SEEDS if self._has(x)]
-        return float(np.ptp(groups, axis=1).max()) if groups else None
-
-    def _has(self, rows: Sequence[str]) -> bool:
-        return all(row in self.scores for row in rows)
+        sign = -1 if metric == LOSS else 1
+        better, worse = (sign * self.of(model, metric) for model in (claim.better, claim.worse))
+        if isinstance(row := MODELS[claim.better], Trained) and row.origin == claim.worse:
+            worse = worse[:1]  # The seed that it went on from.
+        elif isinstance(row, Searched) and row.members == seeds_of(claim.worse):
+            of_a_seed /= 1 + len(worse)  # An ensemble of those seeds adds none of its own.
+        return gain_of(better, worse, of_a_seed)
 
 
-def _scored(file: Path, references: dict[str, tuple[str, ...]]) -> Scored:
-    captions = read_results(file)
-    if captions.keys() != references.keys():
-        raise CosaError(f"{file} does not caption exactly the photos of that split of the data.")
-    ids = sorted(references)
-    return Scored([captions[i] for i in ids], [references[i] for i in ids])
+def _scored(results: Results, row: str, data: Dataset, splits: Sequence[str]) -> Scored:
+    ours, theirs = [], []
+    for split in splits:
+        references = {str(example.id): example.captions for example in data.split(split)}
+        captions = read_results(file := results.predictions(row, split))
+        if captions.keys() != references.keys():
+            raise CosaError(f"{file} does not caption exactly the photos of that split.")
+        ours += [captions[i] for i in sorted(references)]
+        theirs += [references[i] for i in sorted(references)]
+    return Scored(ours, theirs)
+
+
+def _draws(scored: Scored, losses: np.ndarray) -> dict[str, np.ndarray]:
+    found = dict(zip(NAMES, from_sums(_sums(scored.statistics)).T, strict=True))
+    lengths = np.array([len(words) for words in scored.ours])
+    each = np.column_stack([lengths, 100 * (lengths <= _FEW_WORDS), 100 * (lengths >= _MOST_WORDS)])
+    found |= zip((WORDS, SHORT, CUT), _sums(each).T / len(each), strict=True)
+    nats, words = _sums(losses).T
+    return found | {LOSS: nats / words}
 
 
 def _sums(statistics: np.ndarray) -> np.ndarray:
-    return np.vstack([statistics.sum(axis=0), _RESAMPLING.sums(statistics)])
-
-
-def _estimate(scores: np.ndarray) -> Estimate:
-    return Estimate(float(scores[0]), *_RESAMPLING.interval(scores[1:]).tolist())
+    return np.vstack([statistics.sum(axis=0), Resampling().sums(statistics)])

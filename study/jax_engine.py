@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -15,9 +16,10 @@ from cosa_keras import CaptionModel, CosaError, Ensemble, Vocabulary, load_model
 from cosa_keras.annotations.dataset import Dataset
 from cosa_keras.annotations.result_files import write_results
 from cosa_keras.features.spread import evenly
+from cosa_keras.models.decoder import Decoder
 from cosa_keras.outputs import Output
 from cosa_keras.text.tokenizer import Tokenizer, default_words
-from cosa_keras.text.vocabulary import padded
+from cosa_keras.text.vocabulary import PAD, padded
 from cosa_keras.training.building import (
     build_model,
     compile_cross_entropy,
@@ -30,10 +32,10 @@ from cosa_keras.training.recipes.loading import load_recipe
 from cosa_keras.training.recipes.schema import Recipe
 from study.engines import Training
 from study.pack import Pack
-from study.records import WRITER
+from study.records import WRITER, Losses
 
-_SEARCHED_AT_ONCE = 500
-_OF_TRAIN_ALONE = ("feature_noise", "epoch_steps", "least_validation", "terms", "veto")
+_SEARCHED_AT_ONCE, _SCORED_AT_ONCE = 500, 20
+_OF_TRAIN_ALONE = ("feature_noise", "epoch_steps", "terms", "veto")
 
 log = logging.getLogger(__name__)
 
@@ -52,6 +54,8 @@ class OnJax:
         if (run / "history.json").exists():
             return
         recipe = load_recipe(training.recipe, ["precision=float32", *training.changes])
+        if training.photos:
+            raise CosaError("On JAX a row learns from all of the pack's photos.")
         self._check(recipe)
         (kept := Output(run / "model.keras", WRITER)).check()
         data, features = self.pack.split("train")
@@ -69,7 +73,7 @@ class OnJax:
             compile_cross_entropy(model, recipe, steps, teacher)
         else:
             compile_self_critical(model, recipe, steps, data)
-        choice = _BestEpoch(model, *self.pack.split("dev"))
+        choice = _BestEpoch(model, *self.pack.split("dev"), recipe.least_validation)
         model.fit(
             _batches(model, data, features, recipe.batch_size),
             epochs=recipe.epochs or recipe.self_critical.epochs,
@@ -84,10 +88,11 @@ class OnJax:
             best.save(partial)
         Output(run / "history.json", WRITER).write_json({"history": choice.history})
 
-    def caption(self, runs: Sequence[Path], split: str, out: Path) -> None:
+    def caption(self, runs: Sequence[Path], split: str, out: Path, plain: bool) -> Losses:
         data, features = self.pack.split(split)
         model = Ensemble(runs) if len(runs) > 1 else load_model(runs[0])
-        write_results(Output(out, WRITER), data, _captioner(model)(features))
+        write_results(Output(out, WRITER), data, _captioner(model, plain)(features))
+        return _losses(model, data, features)
 
     def _check(self, recipe: Recipe) -> None:
         encoder = self.pack.encoder
@@ -132,14 +137,29 @@ def _images(features: np.ndarray) -> dict[str, np.ndarray]:
     return {"features": np.asarray(features), "mask": np.ones(features.shape[:2], bool)}
 
 
-def _captioner(model: CaptionModel | Ensemble) -> Callable[[np.ndarray], list[str]]:
+def _losses(model: Decoder, data: Dataset, features: np.ndarray) -> Losses:
+    found: Losses = {}
+    for start in range(0, len(data), _SCORED_AT_ONCE):
+        part = Dataset(data.examples[start : start + _SCORED_AT_ONCE])
+        words = padded(model.vocabulary.encode(part.captions), model.decoding.max_length)
+        image = np.repeat(np.arange(len(part), dtype="int32"), [len(x.captions) for x in part])
+        batch = _images(features[start : start + len(part)]) | {"words": words, "image": image}
+        nats = -np.sum(model.log_probs(jax.tree.map(jax.numpy.asarray, batch)), axis=1)
+        sums = (np.bincount(image, x) for x in (nats, np.sum(words != PAD, axis=1)))
+        found |= {str(x.id): (float(a), int(b)) for x, a, b in zip(part, *sums, strict=True)}
+    return found
+
+
+def _captioner(model: Decoder, plain: bool = False) -> Callable[[np.ndarray], list[str]]:
     """It compiles once, and uses the weights that the model has when it is called."""
-    variables = model.variables
+    variables, decoding = model.variables, model.decoding
+    if plain:
+        decoding = replace(decoding, length_penalty=0, repeat_penalty=0)
 
     @jax.jit
     def search(values: list[Any], images: dict[str, Any]) -> Any:
         with keras.StatelessScope(list(zip(variables, values, strict=True))):
-            return model.search(**images).words
+            return model.search(**images, decoding=decoding).words
 
     def caption(features: np.ndarray) -> list[str]:
         values = [variable.value for variable in variables]
@@ -151,10 +171,16 @@ def _captioner(model: CaptionModel | Ensemble) -> Callable[[np.ndarray], list[st
 
 
 class _BestEpoch(keras.callbacks.Callback):
-    """Keeps the `weights` that score best on dev. An epoch's seconds leave out its first step."""
+    """Keeps the `weights` that score best on dev or, with fewer photos than `least`, the last.
 
-    def __init__(self, model: CaptionModel, data: Dataset, features: np.ndarray) -> None:
+    An epoch's seconds leave out its first step.
+    """
+
+    def __init__(
+        self, model: CaptionModel, data: Dataset, features: np.ndarray, least: int
+    ) -> None:
         super().__init__()
+        self.chooses = len(data) >= least
         self.caption, self.features = _captioner(model), features
         self.references = [example.captions for example in data]
         self.history: list[dict[str, float]] = []
@@ -169,7 +195,7 @@ class _BestEpoch(keras.callbacks.Callback):
             raise CosaError(f"The loss became {loss} in epoch {epoch + 1}.")
         with averaged(self.model):
             latest = score(self.caption(self.features), self.references)["CIDEr-D"]
-            if all(latest >= earlier["val_CIDEr-D"] for earlier in self.history):
+            if not self.chooses or all(latest >= x["val_CIDEr-D"] for x in self.history):
                 self.weights = self.model.get_weights()
         self.history.append({"loss": loss, "seconds": seconds, "val_CIDEr-D": latest})
         log.info("Epoch %d: loss %.3f, dev CIDEr-D %.1f, %.0f s", epoch + 1, loss, latest, seconds)

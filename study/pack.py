@@ -26,7 +26,7 @@ def write_pack(folder: Path, data: Dataset, recipe: Recipe) -> None:
     arrays = {split: Output(folder / f"{split}.npy", WRITER) for split in SPLITS}
     check_outputs([index, *arrays.values()])
     encoder = load_encoder(recipe.encoder, recipe.grid)
-    features = extract(Dataset(tuple(x for x in data if x.captions)), encoder, float32=True)
+    features = extract(Dataset(tuple(x for x in data if x.captions)), encoder)
     photos = {}
     for split in SPLITS:
         examples = features.data.split(split).examples

@@ -1,14 +1,18 @@
-"""A row's kept files: its predictions for each split, and a record of its training."""
+"""A row's kept files: its predictions for each split, its losses on dev, and a record."""
 
+import json
 from pathlib import Path
 
-from pydantic import BaseModel, ValidationError
+import numpy as np
+from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from cosa_keras.errors import CosaError
 from cosa_keras.files import read_json
 from cosa_keras.outputs import Output
 
 WRITER = "python -m study"
+
+Losses = dict[str, tuple[float, int]]  # By a photo's id: its references' nats, and their tokens.
 
 
 class Record(BaseModel):
@@ -30,7 +34,7 @@ class Results:
 
     def has(self, row: str) -> bool:
         """The record is written last, so it marks a finished row."""
-        return self._file(row).exists()
+        return self._file(row).exists() and self._losses(row).exists()
 
     def record(self, row: str) -> Record:
         try:
@@ -38,8 +42,21 @@ class Results:
         except ValidationError as error:
             raise CosaError(f"{self._file(row)} is not a row's record: {error}") from None
 
-    def keep(self, row: str, record: Record) -> None:
+    def losses(self, row: str) -> np.ndarray:
+        """[photos, 2], in the order of their ids."""
+        try:
+            losses = TypeAdapter(Losses).validate_python(read_json(self._losses(row)))
+        except ValidationError as error:
+            raise CosaError(f"{self._losses(row)} is not a row's losses: {error}") from None
+        return np.array([losses[photo] for photo in sorted(losses)])
+
+    def keep(self, row: str, record: Record, losses: Losses) -> None:
+        rounded = {photo: (round(nats, 2), words) for photo, (nats, words) in losses.items()}
+        Output(self._losses(row), WRITER).write_text(json.dumps(rounded) + "\n")
         Output(self._file(row), WRITER).write_json(record.model_dump())
+
+    def _losses(self, row: str) -> Path:
+        return self.folder / row / "losses.json"
 
     def _file(self, row: str) -> Path:
         return self.folder / row / "record.json"

@@ -6,16 +6,18 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from cosa_keras.files import read_json
-from study.engines import Engine, Training
+from study.engines import PLAIN_SEARCH, Engine, Training
 from study.records import Record, Results
-from study.rows import ROWS, Ensemble, Outside, Trained
+from study.rows import ROWS, SETUP, Row, Searched, Trained
+
+_DEFINING = ("epochs=0", "encoder=", "grid=", "cell.", "head_loss=")  # No change overrides these.
 
 log = logging.getLogger(__name__)
 
 
 @dataclass
 class Runner:
-    """`changes` are `key=value` settings for every row, before the row's own."""
+    """`changes` are `key=value` settings for every row, over its schedule."""
 
     engine: Engine
     runs: Path
@@ -28,14 +30,15 @@ class Runner:
             row = ROWS[name]
             if self.results.has(name):
                 continue
-            if isinstance(row, Outside):
-                log.info("%s is made outside this project, and has no results yet.", name)
-                continue
-            members = row.members if isinstance(row, Ensemble) else (name,)
+            members, plain = (
+                (row.members, row.plain) if isinstance(row, Searched) else ((name,), False)
+            )
             models = [self._trained(member) for member in members]
-            for split in row.splits:
-                self.engine.caption(models, split, self.results.predictions(name, split))
-            self.results.keep(name, self._record(row, models))
+            losses = {
+                x: self.engine.caption(models, x, self.results.predictions(name, x), plain)
+                for x in row.splits
+            }
+            self.results.keep(name, self._record(row, models), losses["dev"])
 
     def _trained(self, name: str) -> Path:
         row, run = ROWS[name], self.runs / name
@@ -48,17 +51,20 @@ class Runner:
         return run
 
     def _training(self, row: Trained, model_of: Callable[[str], object]) -> Training:
-        changes = [*self.changes, *row.settings]
+        fixed = [f"seed={row.seed}", *(x for x in row.settings if x.startswith(_DEFINING))]
+        changes = [*SETUP, *(x for x in row.settings if x not in fixed), *self.changes, *fixed]
         if row.teacher:
             changes.append(f"teacher={model_of(row.teacher)}")
-        return Training(row.recipe, changes, str(model_of(row.origin)) if row.origin else None)
+        origin = str(model_of(row.origin)) if row.origin else None
+        return Training(row.recipe, changes, origin, row.photos)
 
-    def _record(self, row: Trained | Ensemble, runs: list[Path]) -> Record:
+    def _record(self, row: Row, runs: list[Path]) -> Record:
         from cosa_keras.models.loading import load_model
 
         weights = sum(load_model(run).count_params() for run in runs)
-        if isinstance(row, Ensemble):
-            return Record(method=f"cosa evaluate {' '.join(row.members)}", weights=weights)
+        if isinstance(row, Searched):
+            method = " ".join(["cosa evaluate", *row.members, *PLAIN_SEARCH * row.plain])
+            return Record(method=method, weights=weights)
         epochs = read_json(runs[0] / "history.json")["history"]
         return Record(
             method=" ".join(["cosa", *self._training(row, str).arguments()]),

@@ -1,8 +1,6 @@
 """The README's command on an album, and what its model says of new photos."""
 
 import json
-import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Sequence
@@ -10,12 +8,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from cosa_keras import CosaError, load_data
+from cosa_keras import load_data
 from cosa_keras.files import read_json
 from cosa_keras.metrics.faults import repeat_share
 from cosa_keras.metrics.ptb import ptb_tokens
 from cosa_keras.models.snapshot import Snapshot
 from study.albums.collection import LARGE, NEW, SMALL, photos_of, write_album
+from study.engines import cosa
 
 _EXAMPLES = 5
 
@@ -49,7 +48,7 @@ class Trial:
         is_new, started = not run.exists(), time.monotonic()
         with tempfile.TemporaryDirectory(dir=self.folder) as features:
             places = ("--from", self.start, "--data", album, "--out", run, "--cache", features)
-            _cosa("train", "fine-tune", *places, *self.flags)
+            cosa("train", "fine-tune", *places, *self.flags)
         timing = run / "seconds.json"
         if is_new:
             timing.write_text(str(round(time.monotonic() - started)))
@@ -57,7 +56,7 @@ class Trial:
 
     def _scores(self, model: str | Path, photos: Path, out: Path) -> dict[str, Any]:
         flags = ("--data", photos, "--split", "all", "--out", out, "--json")
-        scores, before = json.loads(_cosa("evaluate", model, *flags)), Snapshot.of([self.start])
+        scores, before = json.loads(cosa("evaluate", model, *flags)), Snapshot.of([self.start])
         assert before is not None
         captions = [x["caption"] for x in read_json(out)]
         words = {word for caption in captions for word in ptb_tokens(caption)}
@@ -65,11 +64,3 @@ class Trial:
             "new_words": sorted(words.difference(before.vocabulary.words)),
             "first": captions[:_EXAMPLES],
         }
-
-
-def _cosa(*arguments: object) -> str:
-    command = [sys.executable, "-m", "cosa_keras", *map(str, arguments)]
-    done = subprocess.run(command, check=False, stdout=subprocess.PIPE, text=True)
-    if done.returncode:
-        raise CosaError(f"`cosa {arguments[0]}` ended with status {done.returncode}.")
-    return done.stdout

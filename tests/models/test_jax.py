@@ -12,6 +12,7 @@ from cosa_keras import load_data, load_model, score
 from cosa_keras.annotations.result_files import read_results
 from study.__main__ import main as study
 from study.records import Results
+from study.rows import seeds_of
 
 from commands import TINY, cosa, invoke, sets, shell
 from on_jax import measure
@@ -59,7 +60,7 @@ def test_the_study_trains_models_that_caption_alike_on_tensorflow(on_jax, scenes
     runs, results = tmp_path / "runs", Results(tmp_path / "results")
     changes = sets(*TINY, "encoder=patches", "epochs=4", "lr=0.03", "cell.dropout=0")
     invoke(study, "pack", scenes, tmp_path / "pack", *changes)
-    rows = ("cosa", "cosa-self-critical", "ensemble-of-stages", "sweep-gamma-10")
+    rows = ("cosa", "cosa-self-critical", "ensemble-of-seeds", "sweep-gamma-10")
     places = ("--runs", runs, "--results", results.folder)
     chosen = (f"--row={row}" for row in rows)
     on_jax("-m", "study", "run", tmp_path / "pack", "--jax", *places, *changes, *chosen)
@@ -67,12 +68,14 @@ def test_the_study_trains_models_that_caption_alike_on_tensorflow(on_jax, scenes
     assert load_model(runs / "cosa").vocabulary.words == load_model(run).vocabulary.words
     dev = load_data(scenes).split("dev")
     for row in rows:
-        members = rows[:2] if row == "ensemble-of-stages" else [row]
-        flags = ("--data", scenes, "--split", "dev", "--out", tmp_path / "dev.json")
-        cosa("evaluate", *(runs / name for name in members), *flags)
+        members = seeds_of("cosa") if row == "ensemble-of-seeds" else [row]
+        flags = ("--data", scenes, "--split", "dev", "--out", tmp_path / "dev.json", "--json")
+        scores = json.loads(cosa("evaluate", *(runs / name for name in members), *flags).stdout)
+        nats, words = results.losses(row).sum(axis=0)
+        assert nats / words == pytest.approx(scores["loss"], abs=1e-3)
         said = read_results(tmp_path / "dev.json")
         assert read_results(results.predictions(row, "dev")) == said
         if epochs := results.record(row).dev:
             kept = score([said[str(x.id)] for x in dev], [x.captions for x in dev])["CIDEr-D"]
-            assert kept == pytest.approx(max(epochs), abs=0.01)
+            assert kept == pytest.approx(epochs[-1], abs=0.01)
             assert kept > 0

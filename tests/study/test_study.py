@@ -14,17 +14,19 @@ from cosa_keras.metrics.scores import Scored
 from cosa_keras.outputs import Output
 from cosa_keras.training.recipes.loading import load_recipe
 from study.__main__ import main
-from study.claims import CLAIMS, verdict
+from study.claims import CLAIMS, QUESTIONS
 from study.meteor import meteor, meteor_counts
 from study.records import WRITER, Record, Results
-from study.rows import BASE, COSA, ROWS, SPLITS, Trained
+from study.rows import LEADS, ROWS, SETUP, SPLITS, Searched, Trained, seeds_of
+from study.uncertainty import gain_of, seed_variance
 
-from commands import TINY, invoke, sets
+from commands import TINY, history, invoke, sets
 from formats import write
 from official import needs_java
 from places import ROOT
 
 PHOTOS = 60
+BASE, COSA = seeds_of("base"), seeds_of("cosa")
 
 
 def study(*arguments, status=0):
@@ -54,7 +56,8 @@ def keep(data, rights):
     """Results in which each row captions so many photos rightly."""
     results = Results(data.parent / "results")
     for row, right in rights.items():
-        results.keep(row, Record(method="drawn", weights=2_500_000, seconds=600, processor="Z80"))
+        record = Record(method="drawn", weights=2_500_000, seconds=600, processor="Z80")
+        results.keep(row, record, {str(n): (20 if n < right else 30, 10) for n in range(PHOTOS)})
         for split in SPLITS:
             examples = enumerate(load_data(data).split(split))
             captions = [{"image_id": e.id, "caption": said(n, right)} for n, e in examples]
@@ -69,60 +72,62 @@ def table(folder, title):
 
 
 def cider(right):
-    references = {n: [truth(n)] for n in range(PHOTOS)}
-    return 100 * Cider().compute_score(references, {n: [said(n, right)] for n in references})[0]
+    references = {n: [truth(n % PHOTOS)] for n in range(2 * PHOTOS)}
+    captions = {n: [said(n % PHOTOS, right)] for n in references}
+    return 100 * Cider().compute_score(references, captions)[0]
 
 
 def test_every_claim_is_about_rows():
-    assert {row for claim in CLAIMS for row in claim.better + claim.worse} <= ROWS.keys()
+    assert {row for claim in CLAIMS for row in claim[:2]} <= ROWS.keys() - LEADS.keys()
+    assert LEADS.keys() <= {row for claim in QUESTIONS for row in claim[:2]} <= ROWS.keys()
 
 
 def test_the_rows_differ_in_neither_encoder_size_nor_schedule():
     shared = {}
     for name, row in ROWS.items():
-        if isinstance(row, Trained) and not row.origin:
-            x = load_recipe(row.recipe, row.settings)
+        if isinstance(row, Trained) and not row.origin and not row.photos:
+            x = load_recipe(row.recipe, [*SETUP, *row.settings])
             facts = (x.encoder, x.grid, x.cell["units"], x.epochs, x.lr, x.lr_decay, x.beam)
             assert shared.setdefault(row.splits, facts) == facts, name
 
 
-@pytest.mark.parametrize(
-    ("gain", "low", "high", "spread", "expected"),
-    [
-        (3, 1, 5, 2, "holds"),
-        (-3, -5, -1, 2, "reversed"),
-        (3, -1, 7, 2, "undecided"),
-        (3, 1, 5, 4, "undecided"),
-        (3, 1, 5, None, "undecided"),
-    ],
-)
-def test_a_gain_must_pass_its_interval_and_the_seeds(gain, low, high, spread, expected):
-    assert verdict(gain, low, high, spread) == expected
+@pytest.mark.parametrize("of_a_seed", [0.0, 0.3])
+def test_the_standard_error_is_the_spread_of_gains_over_new_seeds_and_photos(of_a_seed):
+    chance, gains = np.random.default_rng(0), []
+    times = np.vstack([np.ones(40), chance.multinomial(40, np.full(40, 1 / 40), 300)]) / 40
+    for _ in range(400):
+        # Five models of three seeds: a photo's difficulty, each model's taste, a seed, and luck.
+        parts = ((3, (40,)), (0.7, (5, 1, 40)), (of_a_seed, (5, 3, 1)), (1.5, (5, 3, 40)))
+        models = sum(chance.normal(0, size, shape) for size, shape in parts) @ times.T
+        gains.append(gain_of(*models[:2], seed_variance(models)))
+    values, errors = np.transpose(gains)
+    assert np.sqrt(np.mean(errors**2)) == pytest.approx(values.std(), rel=0.15)
+    assert 0.9 < np.mean([gain.verdict == "undecided" for gain in gains]) < 0.99
 
 
-def test_the_report_weighs_gains_against_the_seeds(data):
+def test_the_report_weighs_gains_against_seeds_and_photos(data):
     rights = dict(zip(BASE + COSA, (20, 22, 30, 50, 51, 52), strict=True))
-    folder = keep(data, rights | {"base-sdm": 33, "base-ham": 5, "base-ham-refine": 5})
+    folder = keep(data, rights | {"base-sdm": 27, "base-ham": 2, "base-ham-refine": 2})
     study("report", data, "--results", folder, "--no-meteor")
-    assert table(folder, "Scores on test")["cosa"]["CIDEr-D"].startswith(f"{cider(50):.1f} (")
-    gains = table(folder, "Gains on test")
-    assert {claim: row["Verdict"] for claim, row in gains.items()} == {
-        "cosa over base": "holds",
-        "base-ham over base": "reversed",
-        "base-sdm over base": "undecided",  # Surely above the mean, but by less than the spread.
-        "base-ham-refine over base-ham": "undecided",
+    scores = table(folder, "Scores on dev and test")
+    assert "cosa-self-critical" not in scores
+    assert scores["cosa"] | {"Seeds": "3", "CIDEr-D": f"{cider(51):.1f}"} == scores["cosa"]
+    assert (scores["cosa"]["Dev loss"], scores["cosa"]["Short, %"]) == ("2.150", "100.0")
+    gains = table(folder, "Claims on dev and test")
+    assert {claim: (row["Verdict"], row["By loss"]) for claim, row in gains.items()} == {
+        "cosa over base": ("holds", "holds"),
+        "base-ham over base": ("reversed", "reversed"),
+        "base-sdm over base": ("undecided", "undecided"),
+        "base-ham-refine over base-ham": ("undecided", "undecided"),
     }
-    assert gains["base-ham-refine over base-ham"]["Ours"] == "+0.0 (+0.0 to +0.0)"
-    assert gains["base-sdm over base"]["Ours"].split()[1].startswith("(+")
     cosa = gains["cosa over base"]
     assert float(cosa["Ours"].split()[0]) == pytest.approx(cider(51) - cider(24), abs=0.06)
-    assert float(cosa["Seeds' spread"]) == pytest.approx(cider(30) - cider(20), abs=0.06)
+    assert cosa["Fall in loss"].startswith("+0.450 ± ")
     assert cosa["Paper"] == "+2.9"
-    assert table(folder, "Size and training time")["cosa"]["Minutes"] == "10"
-    assert "cosa-self-critical" not in table(folder, "Scores on test")
+    assert table(folder, "Each row")["cosa"]["Minutes"] == "10"
     with Image.open(folder / "gains.png") as plot:
         colours = {tuple(pixel) for pixel in np.asarray(plot)[..., :3].reshape(-1, 3)}
-    assert {(31, 119, 180), (255, 127, 14)} <= colours  # Matplotlib's first two: dev and test.
+    assert (31, 119, 180) in colours  # Matplotlib's first, which our gains have.
 
 
 def test_predictions_of_other_photos_are_refused(data):
@@ -215,19 +220,30 @@ def test_meteor_from_counts_is_the_official_score():
 
 @pytest.mark.full
 def test_a_row_trains_those_that_it_needs(scenes, tmp_path, monkeypatch):
-    short = replace(ROWS["cosa-self-critical"], settings=("epochs=0", "self_critical.epochs=1"))
-    monkeypatch.setitem(ROWS, "cosa-self-critical", short)
+    monkeypatch.setitem(ROWS, "ensemble-of-seeds", Searched(("cosa", "cosa-self-critical")))
     runs, results = tmp_path / "runs", Results(tmp_path / "results")
-    rows = ("ensemble-of-stages", "sweep-gamma-10")
-    flags = [*sets(*TINY, "encoder=patches", "epochs=1"), *(f"--row={row}" for row in rows)]
+    rows = ("ensemble-of-seeds", "sweep-gamma-10")
+    changes = sets(*TINY, "encoder=patches", "epochs=1", "self_critical.lr=1e-5")
+    flags = [*changes, *(f"--row={row}" for row in rows)]
     study("run", scenes, "--runs", runs, "--results", results.folder, *flags)
     assert {x.name for x in runs.iterdir()} == {"cosa", "cosa-self-critical", "sat", rows[1]}
     assert not (runs / rows[1] / "teacher").exists()
     assert results.record(rows[0]).weights == 2 * load_model(runs / "cosa").count_params()
-    assert {x.name for x in (results.folder / rows[1]).glob("[!.]*")} == {"dev.json", "record.json"}
+    assert not results.predictions(rows[1], "test").exists()
+    nats, words = results.losses(rows[1]).sum(axis=0)
+    logged = history(runs / rows[1])["history"][-1]["val_loss"]
+    assert nats / words == pytest.approx(logged, abs=1e-3)
     study("report", scenes, "--results", results.folder, "--no-meteor")
-    assert list(table(results.folder, "Scores on dev")) == list(rows)
-    assert list(table(results.folder, "Scores on test")) == [rows[0]]
+    assert list(table(results.folder, "Scores on dev and test")) == [rows[0]]
+    assert list(table(results.folder, "Scores of the trials on dev")) == [rows[1]]
+
+
+@pytest.mark.full
+def test_a_row_on_few_photos_learns_from_those_alone(scenes, tmp_path, monkeypatch):
+    monkeypatch.setitem(ROWS, row := "lead-base-grid-4", replace(ROWS[row], photos=5))
+    flags = [*sets(*TINY, "encoder=patches", "epochs=1"), f"--row={row}"]
+    study("run", scenes, "--runs", tmp_path, "--results", tmp_path / "results", *flags)
+    assert json.loads((tmp_path / row / "run.json").read_text())["data"]["train"].startswith("5 ")
 
 
 def test_the_report_may_write_over_the_kept_tables_but_not_over_edited_ones(data):
