@@ -6,12 +6,11 @@ SPLITS = ("dev", "test")
 DEV = ("dev",)
 
 # The last epoch is kept, so that neither list of photos chooses anything.
-SETUP = ("encoder=siglip2-base", "least_validation=1000000")
-_LONG = (
-    *("epochs=6", "lr_decay.epochs=6"),
+SETUP = (
+    *("encoder=siglip2-base", "precision=float32", "least_validation=1000000"),
+    *("epochs=5", "lr_decay.epochs=5"),
     *("lr_decay.shape=cosine", "lr_decay.factor=0.02", "lr_decay.warmup=0.03"),
 )
-_SHORT = ("epochs=3", "lr_decay.factor=0.5")
 
 
 @dataclass(frozen=True)
@@ -49,28 +48,35 @@ _ALONE = (
     *("sat", "sat-kv", "anet", "anet-no-residual", "anet-no-residual-shortcut", "sat-hard"),
     *("updown", "updown-cosa"),
 )
+_SEEDED_TRIALS = ("few-base", "few-cosa")
 _AS_PRINTED = ("head_loss=0", "cell.shared_dropout=false", "cell.own_classifier=false")
 _HEADS = {
     "as-printed": (),
     "shared-dropout": ("cell.shared_dropout=true",),
-    "own-classifier": ("cell.shared_dropout=true", "cell.own_classifier=true"),
-    "head-loss": ("cell.shared_dropout=true", "head_loss=0.5"),
+    "own-classifier": ("cell.own_classifier=true",),
+    "head-loss": ("head_loss=0.5",),
 }
-_REGIONS = {"grid-4": ("grid=4",), "grid-7": ("grid=7",), "detr": ("encoder=detr",)}
+_ON_BOTH = {
+    "": (),
+    "-grid-7": ("grid=7",),
+    "-detr": ("encoder=detr",),
+    "-unsmoothed": ("label_smoothing=0",),
+}
 _FEW_PHOTOS = 2000
-_SEEDED_LEADS = ("lead-base", "lead-base-grid-4")  # What a seed moves in short runs.
 
 
 def seeds_of(model: str) -> tuple[str, ...]:
     """The rows that differ from this one in their seed alone, with itself."""
-    more = (1, 2) if model in (*_SEEDED, *_SEEDED_LEADS) else ()
+    more = (1, 2) if model in (*_SEEDED, *_SEEDED_TRIALS) else ()
     return model, *(f"{model}-seed-{seed}" for seed in more)
 
 
-def _short(
-    recipe: str, *settings: str, teacher: str | None = None, photos: int | None = None
-) -> Trained:
-    return Trained(recipe, (*_SHORT, *settings), None, teacher, DEV, photos)
+def _trial(recipe: str, *settings: str, teacher: str | None = None) -> Trained:
+    return Trained(recipe, settings, teacher=teacher, splits=DEV)
+
+
+def _on_few(recipe: str, *settings: str, teacher: str | None = None) -> Trained:
+    return replace(_trial(recipe, *settings, teacher=teacher), photos=_FEW_PHOTOS)
 
 
 def _seeded(model: str, row: Row) -> dict[str, Row]:
@@ -79,32 +85,27 @@ def _seeded(model: str, row: Row) -> dict[str, Row]:
     return {name: replace(row, seed=seed) for seed, name in enumerate(seeds_of(model))}
 
 
-LEADS: dict[str, Row] = {
-    "lead-base": _short("base"),
-    **{f"lead-{name}": _short("cosa", *_AS_PRINTED, *own) for name, own in _HEADS.items()},
+TRIALS: dict[str, Row] = {
+    **{f"cosa-{name}": _trial("cosa", *_AS_PRINTED, *own) for name, own in _HEADS.items()},
     **{
-        f"lead-{recipe}-{name}": _short(recipe, *own, photos=_FEW_PHOTOS)
-        for name, own in _REGIONS.items()
+        f"few-{recipe}{name}": _on_few(recipe, *own)
+        for name, own in _ON_BOTH.items()
         for recipe in ("base", "cosa")
     },
     **{
         f"{name}-plain-search": Searched((name,), plain=True, splits=DEV)
-        for name in ("lead-base", "lead-as-printed", "sat", "anet")
+        for name in ("base", "cosa", "cosa-as-printed", "sat", "anet")
     },
-    "sweep-gamma-sum": _short("sat-kvsa", "cell.summed=true", teacher="sat"),
-    **{f"sweep-gamma-{x}": _short(f"sweep/gamma-{x}", teacher="sat") for x in ("1", "0.1", "10")},
-    **{
-        f"sweep-{name}": _short(f"sweep/{name}")
-        for name in ("k-6", "k-3", "k-12", "threshold-0.01", "threshold-1")
-    },
+    "sat-kvsa-summed": _trial("sat-kvsa", "cell.summed=true", teacher="sat"),
+    "few-sat": _on_few("sat"),
 }
 
 MODELS: dict[str, Row] = {
-    **{name: Trained(name, _LONG) for name in _SEEDED},
+    **{name: Trained(name) for name in _SEEDED},
     "ensemble-of-seeds": Searched(seeds_of("cosa")),
     "cosa-self-critical": Trained("cosa", ("epochs=0", "self_critical.epochs=3"), origin="cosa"),
-    **{name: Trained(name, _LONG) for name in _ALONE},
-    **{name: Trained(name, _LONG, teacher="sat") for name in ("sat-kvsa", "cosa-full")},
-    **LEADS,
+    **{name: Trained(name) for name in _ALONE},
+    **{name: Trained(name, teacher="sat") for name in ("sat-kvsa", "cosa-full")},
+    **TRIALS,
 }
 ROWS = {name: x for model, row in MODELS.items() for name, x in _seeded(model, row).items()}
