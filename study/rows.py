@@ -56,12 +56,11 @@ _HEADS = {
     "own-classifier": ("cell.own_classifier=true",),
     "head-loss": ("head_loss=0.5",),
 }
-_ON_BOTH = {
-    "": (),
-    "-grid-7": ("grid=7",),
-    "-detr": ("encoder=detr",),
-    "-unsmoothed": ("label_smoothing=0",),
-}
+_BARE = (  # Without the common defaults.
+    *("feature_scale=null", "frequency_bias=false", "label_smoothing=0"),
+    *("length_penalty=0", "repeat_penalty=0", "head_loss=0"),
+)
+_REGIONS = {"": (), "-grid-7": ("grid=7",), "-detr": ("encoder=detr",)}
 _FEW_PHOTOS = 2000
 
 
@@ -89,7 +88,7 @@ TRIALS: dict[str, Row] = {
     **{f"cosa-{name}": _trial("cosa", *_AS_PRINTED, *own) for name, own in _HEADS.items()},
     **{
         f"few-{recipe}{name}": _on_few(recipe, *own)
-        for name, own in _ON_BOTH.items()
+        for name, own in _REGIONS.items()
         for recipe in ("base", "cosa")
     },
     **{
@@ -97,7 +96,11 @@ TRIALS: dict[str, Row] = {
         for name in ("base", "cosa", "cosa-as-printed", "sat", "anet")
     },
     "sat-kvsa-summed": _trial("sat-kvsa", "cell.summed=true", teacher="sat"),
-    "few-sat": _on_few("sat"),
+    **{f"few-{name}": _on_few(name) for name in ("sat", "anet")},
+    **{f"few-{name}-bare": _on_few(name, *_BARE) for name in ("base", "sat", "anet")},
+    "few-cosa-bare": _on_few("cosa", *_BARE, *_AS_PRINTED[1:]),
+    "base-longer": _trial("base", "epochs=10", "lr_decay.epochs=10"),
+    **{f"{name}-less-dropout": _trial(name, "cell.dropout=0.25") for name in ("base", "cosa")},
 }
 
 MODELS: dict[str, Row] = {
