@@ -99,6 +99,7 @@ TRIALS: dict[str, Row] = {
     **{f"few-{name}": _on_few(name) for name in ("sat", "anet")},
     **{f"few-{name}-bare": _on_few(name, *_BARE) for name in ("base", "sat", "anet")},
     "few-cosa-bare": _on_few("cosa", *_BARE, *_AS_PRINTED[1:]),
+    "base-dropout-0.1": _trial("base", "cell.dropout=0.1"),
     "base-longer": _trial("base", "epochs=10", "lr_decay.epochs=10"),
     **{f"{name}-less-dropout": _trial(name, "cell.dropout=0.25") for name in ("base", "cosa")},
 }
