@@ -8,7 +8,7 @@ DEV = ("dev",)
 # The last epoch is kept, so that neither list of photos chooses anything.
 SETUP = (
     *("encoder=siglip2-base", "precision=float32", "least_validation=1000000"),
-    *("epochs=5", "lr_decay.epochs=5"),
+    *("cell.dropout=0.1", "epochs=5", "lr_decay.epochs=5"),
     *("lr_decay.shape=cosine", "lr_decay.factor=0.02", "lr_decay.warmup=0.03"),
 )
 
@@ -99,9 +99,12 @@ TRIALS: dict[str, Row] = {
     **{f"few-{name}": _on_few(name) for name in ("sat", "anet")},
     **{f"few-{name}-bare": _on_few(name, *_BARE) for name in ("base", "sat", "anet")},
     "few-cosa-bare": _on_few("cosa", *_BARE, *_AS_PRINTED[1:]),
-    "base-dropout-0.1": _trial("base", "cell.dropout=0.1"),
-    "base-longer": _trial("base", "epochs=10", "lr_decay.epochs=10"),
-    **{f"{name}-less-dropout": _trial(name, "cell.dropout=0.25") for name in ("base", "cosa")},
+    "base-longer": _trial("base", "epochs=10", "lr_decay.epochs=10", "cell.dropout=0.25"),
+    **{
+        f"{recipe}-dropout-{rate}": _trial(recipe, f"cell.dropout={rate}")
+        for recipe in ("base", "cosa")
+        for rate in (0.25, 0.5)
+    },
 }
 
 MODELS: dict[str, Row] = {
