@@ -49,16 +49,22 @@ _ALONE = (
     *("updown", "updown-cosa"),
 )
 _SEEDED_TRIALS = ("few-base", "few-cosa")
-_AS_PRINTED = ("head_loss=0", "cell.shared_dropout=false", "cell.own_classifier=false")
+_UNGATED = "cell.gated_hidden=false"
 _HEADS = {
-    "as-printed": (),
-    "shared-dropout": ("cell.shared_dropout=true",),
-    "own-classifier": ("cell.own_classifier=true",),
-    "head-loss": ("head_loss=0.5",),
+    "ungated": (_UNGATED,),
+    "ungated-own-classifier": (_UNGATED, "cell.own_classifier=true"),
+    "ungated-head-loss": (_UNGATED, "head_loss=0.5"),
+    "ungated-dropout-0.5": (_UNGATED, "cell.dropout=0.5"),
+    "dropout-0.25": ("cell.dropout=0.25",),
+    "dropout-0.25-shared": ("cell.dropout=0.25", "cell.shared_dropout=true"),
 }
+_TEN_EPOCHS = (  # The recipes' own schedule.
+    *("epochs=10", "lr_decay.epochs=1"),
+    *("lr_decay.shape=stairs", "lr_decay.factor=0.8", "lr_decay.warmup=0"),
+)
 _BARE = (  # Without the common defaults.
     *("feature_scale=null", "frequency_bias=false", "label_smoothing=0"),
-    *("length_penalty=0", "repeat_penalty=0", "head_loss=0"),
+    *("length_penalty=0", "repeat_penalty=0"),
 )
 _REGIONS = {"": (), "-grid-7": ("grid=7",), "-detr": ("encoder=detr",)}
 _FEW_PHOTOS = 2000
@@ -85,7 +91,7 @@ def _seeded(model: str, row: Row) -> dict[str, Row]:
 
 
 TRIALS: dict[str, Row] = {
-    **{f"cosa-{name}": _trial("cosa", *_AS_PRINTED, *own) for name, own in _HEADS.items()},
+    **{f"cosa-{name}": _trial("cosa", *own) for name, own in _HEADS.items()},
     **{
         f"few-{recipe}{name}": _on_few(recipe, *own)
         for name, own in _REGIONS.items()
@@ -93,17 +99,18 @@ TRIALS: dict[str, Row] = {
     },
     **{
         f"{name}-plain-search": Searched((name,), plain=True, splits=DEV)
-        for name in ("base", "cosa", "cosa-as-printed", "sat", "anet")
+        for name in ("base", "cosa", "cosa-ungated", "sat", "anet")
     },
     "sat-kvsa-summed": _trial("sat-kvsa", "cell.summed=true", teacher="sat"),
     **{f"few-{name}": _on_few(name) for name in ("sat", "anet")},
     **{f"few-{name}-bare": _on_few(name, *_BARE) for name in ("base", "sat", "anet")},
-    "few-cosa-bare": _on_few("cosa", *_BARE, *_AS_PRINTED[1:]),
-    "base-longer": _trial("base", "epochs=10", "lr_decay.epochs=10", "cell.dropout=0.25"),
+    "few-cosa-bare": _on_few("cosa", *_BARE, _UNGATED),
+    "base-grid-1": _trial("base", "grid=1"),
+    **{f"base-dropout-{x}": _trial("base", f"cell.dropout={x}") for x in (0.25, 0.5)},
     **{
-        f"{recipe}-dropout-{rate}": _trial(recipe, f"cell.dropout={rate}")
-        for recipe in ("base", "cosa")
-        for rate in (0.25, 0.5)
+        f"{few}base-longer-dropout-{x}": make("base", *_TEN_EPOCHS, f"cell.dropout={x}")
+        for few, make in (("", _trial), ("few-", _on_few))
+        for x in (0.25, 0.5)
     },
 }
 
