@@ -71,6 +71,12 @@ def test_the_hidden_state_may_have_its_own_classifier():
     assert cell.ham.hidden_classifier is not cell.ham.classifier
 
 
+def test_the_hidden_state_may_pass_a_gate_of_its_own():
+    cell = CoSACell(**SIZES, k=3, gated_hidden=True)
+    assert compare(cell, cosa_net.one_lstm, weights.one_lstm)
+    assert cell.ham.hidden_gate is not cell.ham.hidden_half
+
+
 @pytest.mark.parametrize("shared", [False, True])
 def test_with_shared_dropout_the_heads_of_one_region_agree_in_training(shared):
     cell = model_of(CoSACell(**SIZES, k=3, shared_dropout=shared)).cell

@@ -6,15 +6,16 @@ import numpy as np
 import pytest
 
 from cosa_keras import Captioner, CaptionModel, Decoding, Vocabulary, load_encoder, load_model
-from cosa_keras.cells import SATCell
+from cosa_keras.cells import CoSACell, SATCell
 from cosa_keras.training.keeping import share_to_keep
-from cosa_keras.training.origin import check_origin, take_weights
+from cosa_keras.training.origin import check_origin, inherited, settings_of, take_weights
 from cosa_keras.training.recipes.loading import load_recipe
+from cosa_keras.training.recipes.reading import read_request
 from cosa_keras.training.runs import version_1
 
 from commands import cosa, history, mistake, sets, state, train
 from formats import table, write
-from helpers import make_batch, tensors
+from helpers import SIZES, make_batch, model_of, tensors
 from zoo import RECIPES, tiny
 
 
@@ -51,6 +52,14 @@ def test_fine_tuning_learns_a_new_word_and_keeps_the_ids_of_the_old(run, scenes,
     assert words == (*load_model(run).vocabulary.words, "behold")
     (found,) = Captioner(tmp_path / "run").caption(next((scenes / "images").glob("test-*")))
     assert found.caption.startswith("behold ")
+
+
+@pytest.mark.parametrize("gated", [False, True])
+def test_a_recipe_takes_the_form_of_its_starting_models_heads(gated):
+    cell = CoSACell(**SIZES, gated_hidden=gated, own_classifier=not gated)
+    request = read_request("cosa")
+    settings = inherited(request, request.settings, settings_of(model_of(cell)))
+    assert (settings["cell.gated_hidden"], settings["cell.own_classifier"]) == (gated, not gated)
 
 
 def test_an_epoch_must_beat_the_model_that_the_run_started_from(run, scenes, tmp_path, monkeypatch):

@@ -39,7 +39,8 @@ def hybrid(p, m_s, h, alpha, y, k, rho):
     top = np.argsort(-alpha)[:k]
     each = {j: softmax(linear(p.f, glu(p.sigma, join(m_s[j], h)))) for j in top}  # 12, 13
     hard = sum(alpha[j] / alpha[top].sum() * each[j] for j in top)  # 14
-    mixed = (soft_distribution(p, m_s, h, alpha) + hard + softmax(linear(p.f_h, h))) / 3  # 15
+    alone = softmax(linear(p.f_h, glu(p.sigma_h, h) if p.sigma_h else h))
+    mixed = (soft_distribution(p, m_s, h, alpha) + hard + alone) / 3  # 15
     if sum(each[j][y] for j in top) < rho:
         return mixed, alpha, False
     posterior = np.zeros_like(alpha)

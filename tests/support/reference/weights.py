@@ -48,7 +48,9 @@ def memory(layer):
 def head(layer):
     whole = np.hstack([matrix(layer.region_half), matrix(layer.hidden_half)])
     f, f_h = map(dense, (layer.classifier, getattr(layer, "hidden_classifier", layer.classifier)))
-    return Names(sigma=Names(W=whole, b=value(layer.hidden_half.bias)), f=f, f_h=f_h)
+    sigma = Names(W=whole, b=value(layer.hidden_half.bias))
+    sigma_h = dense(layer.hidden_gate) if hasattr(layer, "hidden_gate") else None
+    return Names(sigma=sigma, sigma_h=sigma_h, f=f, f_h=f_h)
 
 
 def cosa_switches(cell):
