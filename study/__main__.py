@@ -14,11 +14,12 @@ from cosa_keras.outputs import Output, check_outputs
 from study.engines import Command, Engine
 from study.pack import Pack, write_pack
 from study.records import WRITER, Results
-from study.rows import DEV, ROWS, SETUP, SPLITS, Trained
+from study.rows import DEV, ROWS, SETUP, SPLITS, TAKEN_APART, fits_a_pack
 from study.running import Runner
 
 _data = click.argument("data", type=click.Path(exists=True, path_type=Path))
 _results = click.option("--results", type=PATH, default="results/study", help="The kept files.")
+_runs = click.option("--runs", type=PATH, default="runs/study", help="The rows' run folders.")
 _changes = click.option("--set", "changes", multiple=True, help="A key=value for every recipe.")
 
 
@@ -40,7 +41,7 @@ def main() -> None:
 @main.command()
 @_data
 @_results
-@click.option("--runs", type=PATH, default="runs/study", help="The rows' run folders.")
+@_runs
 @click.option("--row", "rows", type=click.Choice(list(ROWS)), multiple=True, help="Only these.")
 @_changes
 @click.option("--jax", is_flag=True, help="Use Keras on JAX. DATA is then a pack.")
@@ -58,9 +59,7 @@ def run(
     if jax:
         engine, encoder = _on_jax(packed := Pack(data)), packed.encoder
         changes = (f"encoder={encoder.name}", f"grid={encoder.grid}", *changes)
-    # A pack has one kind of features, and the rows on few photos compare several.
-    few = {name for name, row in ROWS.items() if jax and isinstance(row, Trained) and row.photos}
-    wanted = rows or [name for name in ROWS if name not in few]
+    wanted = rows or [name for name, row in ROWS.items() if fits_a_pack(row) or not jax]
     Runner(engine, runs, Results(results), changes).finish(wanted)
 
 
@@ -82,6 +81,22 @@ def pack(data: Path, out: Path, changes: tuple[str, ...]) -> None:
     from cosa_keras.training.recipes.loading import load_recipe
 
     write_pack(out, load_data(data), load_recipe("cosa", [*SETUP, *changes]))
+
+
+@main.command()
+@_data
+@_results
+@_runs
+@_changes
+@_mistakes()
+def parts(data: Path, results: Path, runs: Path, changes: tuple[str, ...]) -> None:
+    """Measure what each part of CoSA-Net does on dev. It trains any model that is missing."""
+    from cosa_keras import load_data
+    from study.parts import parts_of
+
+    runner = Runner(Command(data), runs, kept := Results(results), changes)
+    for row in TAKEN_APART:
+        kept.keep_parts(row, parts_of(runner.trained(row), load_data(data).split("dev")))
 
 
 @main.command()

@@ -41,13 +41,27 @@ CLAIMS = (
 
 # On dev alone.
 QUESTIONS = (
-    Claim("lead-as-printed-plain-search", "lead-base-plain-search"),
-    Claim("lead-as-printed", "lead-base"),
-    Claim("lead-shared-dropout", "lead-as-printed"),
-    *(Claim(f"lead-{x}", "lead-shared-dropout") for x in ("own-classifier", "head-loss")),
-    *(Claim(f"lead-cosa-{x}", f"lead-base-{x}") for x in ("grid-4", "grid-7", "detr")),
-    *(Claim(f"sweep-{x}", "sweep-k-6") for x in ("k-3", "k-12", "threshold-0.01", "threshold-1")),
+    # Do short captions hide a gain?
+    Claim("few-cosa-bare", "few-base-bare"),
+    Claim("cosa-ungated-plain-search", "base-plain-search"),
+    Claim("cosa-plain-search", "base-plain-search"),
+    Claim("cosa-ungated", "base"),
+    # Do the heads get in each other's way?
+    Claim("cosa", "cosa-ungated"),
+    *(Claim(f"cosa-ungated-{x}", "cosa-ungated") for x in ("own-classifier", "head-loss")),
+    Claim("cosa-dropout-0.25-shared", "cosa-dropout-0.25"),
+    # Does it need other regions?
+    Claim("base", "base-grid-1"),
+    *(Claim(f"few-cosa{x}", f"few-base{x}") for x in ("", "-grid-7", "-detr")),
+    # Or more dropout, or fewer epochs than the baseline?
+    Claim("cosa-dropout-0.25", "base-dropout-0.25"),
+    Claim("cosa-ungated-dropout-0.5", "base-dropout-0.5"),
+    *(Claim(f"base-longer-dropout-{x}", "cosa") for x in ("0.25", "0.5")),
+    Claim("few-base-longer-dropout-0.25", "few-base-longer-dropout-0.5"),
+    # The other paper.
+    *(Claim(f"few-anet{x}", f"few-sat{x}", "BLEU-4") for x in ("-bare", "")),
     Claim("anet-plain-search", "sat-plain-search", "BLEU-4"),
-    Claim("anet", "sat", "BLEU-4"),
-    *(Claim(f"sweep-gamma-{x}", "sweep-gamma-1", "BLEU-4") for x in ("sum", "0.1", "10")),
+    Claim("sat-kvsa-summed", "sat-kvsa", "BLEU-4"),
+    # The common defaults.
+    *(Claim(f"few-{x}", f"few-{x}-bare") for x in ("base", "cosa", "sat", "anet")),
 )

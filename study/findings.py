@@ -12,7 +12,7 @@ from cosa_keras.metrics.significance import Resampling
 from study.claims import Claim
 from study.meteor import meteor, meteor_counts
 from study.records import Results
-from study.rows import MODELS, ROWS, Searched, Trained, seeds_of
+from study.rows import MODELS, ROWS, Searched, Trained, photos_of, seeds_of
 from study.uncertainty import Gain, gain_of, seed_variance
 
 LOSS, WORDS, SHORT, CUT = "Dev loss", "Words", "Short, %", "Cut off, %"
@@ -26,7 +26,6 @@ class Findings:
         self, results: Results, data: Dataset, splits: Sequence[str], with_meteor: bool = False
     ) -> None:
         names = [x for x, row in ROWS.items() if {*splits} <= {*row.splits} and results.has(x)]
-        self.splits = tuple(splits)
         systems = [_scored(results, name, data, splits) for name in names]
         self.draws = {
             name: _draws(scored, results.losses(name))
@@ -41,9 +40,9 @@ class Findings:
         """The draws of those of its seeds that are finished."""
         return np.array([self.draws[row][metric] for row in seeds_of(model) if row in self.draws])
 
-    def seed_variance(self, metric: str) -> float | None:
-        """On dev alone it is that of the short runs, which are compared there."""
-        alike = (x for x in self.models if MODELS[x].splits == self.splits)
+    def seed_variance(self, metric: str, photos: int | None = None) -> float | None:
+        """Pooled over the models that learnt from so many photos."""
+        alike = (x for x in self.models if photos_of(x) == photos)
         return seed_variance(self.of(model, metric) for model in alike)
 
     def gain(self, claim: Claim, metric: str | None = None) -> Gain | None:
@@ -52,7 +51,7 @@ class Findings:
         None until both models are finished, and enough seeds are.
         """
         metric = metric or claim.metric
-        of_a_seed = self.seed_variance(metric)
+        of_a_seed = self.seed_variance(metric, photos_of(claim.better))
         if of_a_seed is None or not {claim.better, claim.worse} <= {*self.models}:
             return None
         sign = -1 if metric == LOSS else 1

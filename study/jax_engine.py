@@ -150,7 +150,9 @@ def _losses(model: Decoder, data: Dataset, features: np.ndarray) -> Losses:
     return found
 
 
-def _captioner(model: Decoder, plain: bool = False) -> Callable[[np.ndarray], list[str]]:
+def _captioner(
+    model: CaptionModel | Ensemble, plain: bool = False
+) -> Callable[[np.ndarray], list[str]]:
     """It compiles once, and uses the weights that the model has when it is called."""
     variables, decoding = model.variables, model.decoding
     if plain:

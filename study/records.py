@@ -42,6 +42,18 @@ class Results:
         except ValidationError as error:
             raise CosaError(f"{self._file(row)} is not a row's record: {error}") from None
 
+    def parts(self, row: str) -> dict[str, float]:
+        """What `study.parts` measured, if anything."""
+        if not (file := self._parts(row)).exists():
+            return {}
+        try:
+            return TypeAdapter(dict[str, float]).validate_python(read_json(file))
+        except ValidationError as error:
+            raise CosaError(f"{file} is not a row's parts: {error}") from None
+
+    def keep_parts(self, row: str, parts: dict[str, float]) -> None:
+        Output(self._parts(row), WRITER).write_json(parts)
+
     def losses(self, row: str) -> np.ndarray:
         """[photos, 2], in the order of their ids."""
         try:
@@ -57,6 +69,9 @@ class Results:
 
     def _losses(self, row: str) -> Path:
         return self.folder / row / "losses.json"
+
+    def _parts(self, row: str) -> Path:
+        return self.folder / row / "parts.json"
 
     def _file(self, row: str) -> Path:
         return self.folder / row / "record.json"

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 SPLITS = ("dev", "test")
 DEV = ("dev",)
+TAKEN_APART = ("cosa", "cosa-ungated")
 
 # The last epoch is kept, so that neither list of photos chooses anything.
 SETUP = (
@@ -76,12 +77,25 @@ def seeds_of(model: str) -> tuple[str, ...]:
     return model, *(f"{model}-seed-{seed}" for seed in more)
 
 
+def photos_of(model: str) -> int | None:
+    """How many it learnt from, if not from all."""
+    row = MODELS[model]
+    return photos_of(row.members[0]) if isinstance(row, Searched) else row.photos
+
+
+def fits_a_pack(row: Row) -> bool:
+    """A pack has all the photos, and one kind of features."""
+    if isinstance(row, Searched):
+        return True
+    return not (row.photos or any(x.startswith(("encoder=", "grid=")) for x in row.settings))
+
+
 def _trial(recipe: str, *settings: str, teacher: str | None = None) -> Trained:
     return Trained(recipe, settings, teacher=teacher, splits=DEV)
 
 
-def _on_few(recipe: str, *settings: str, teacher: str | None = None) -> Trained:
-    return replace(_trial(recipe, *settings, teacher=teacher), photos=_FEW_PHOTOS)
+def _on_few(recipe: str, *settings: str) -> Trained:
+    return replace(_trial(recipe, *settings), photos=_FEW_PHOTOS)
 
 
 def _seeded(model: str, row: Row) -> dict[str, Row]:

@@ -33,18 +33,19 @@ class Runner:
             members, plain = (
                 (row.members, row.plain) if isinstance(row, Searched) else ((name,), False)
             )
-            models = [self._trained(member) for member in members]
+            models = [self.trained(member) for member in members]
             losses = {
                 x: self.engine.caption(models, x, self.results.predictions(name, x), plain)
                 for x in row.splits
             }
             self.results.keep(name, self._record(row, models), losses["dev"])
 
-    def _trained(self, name: str) -> Path:
+    def trained(self, name: str) -> Path:
+        """Its run folder."""
         row, run = ROWS[name], self.runs / name
         assert isinstance(row, Trained)
         if name not in self._finished:
-            training = self._training(row, self._trained)
+            training = self._training(row, self.trained)
             log.info("Row %s", name)
             self.engine.train(training, run)
             self._finished.add(name)

@@ -7,7 +7,7 @@ from tabulate import tabulate
 from study.claims import CLAIMS, QUESTIONS, Claim
 from study.findings import CUT, LOSS, SHORT, WORDS, Findings
 from study.records import Results
-from study.rows import ROWS
+from study.rows import ROWS, TAKEN_APART
 from study.uncertainty import Gain
 
 _METRICS = ("BLEU-1", "BLEU-4", "METEOR", "ROUGE-L", "CIDEr-D", LOSS, WORDS, SHORT, CUT)
@@ -23,6 +23,7 @@ def page(both: Findings, dev: Findings, results: Results) -> str:
         *("## Claims on dev and test", _gains(both, CLAIMS)),
         *("## Scores of the trials on dev", _scores(dev, [x for x in dev.models if x in asked])),
         *("## Trials on dev", _gains(dev, QUESTIONS)),
+        *("## What the parts do on dev", _parts(results)),
         *("## What a seed moves", _seeds(both)),
         *("## Each row", _rows(both, results)),
     ]
@@ -53,6 +54,13 @@ def _gains(found: Findings, claims: Sequence[Claim]) -> str:
         if (gain := found.gain(claim)) and (fall := found.gain(claim, LOSS))
     ]
     return _table(["Claim", "Metric", "Paper", "Ours", "Verdict", "Fall in loss", "By loss"], rows)
+
+
+def _parts(results: Results) -> str:
+    found = {row: parts for row in TAKEN_APART if (parts := results.parts(row))}
+    measures = sorted({name for parts in found.values() for name in parts})
+    rows = [[name, *(_number(x.get(name), LOSS) for x in found.values())] for name in measures]
+    return _table(["Mean over words", *found], rows)
 
 
 def _seeds(found: Findings) -> str:

@@ -60,7 +60,7 @@ def test_the_study_trains_models_that_caption_alike_on_tensorflow(on_jax, scenes
     runs, results = tmp_path / "runs", Results(tmp_path / "results")
     changes = sets(*TINY, "encoder=patches", "epochs=4", "lr=0.03", "cell.dropout=0")
     invoke(study, "pack", scenes, tmp_path / "pack", *changes)
-    rows = ("cosa", "cosa-self-critical", "ensemble-of-seeds", "sweep-gamma-10")
+    rows = ("cosa", "cosa-self-critical", "ensemble-of-seeds", "sat-kvsa-summed")
     places = ("--runs", runs, "--results", results.folder)
     chosen = (f"--row={row}" for row in rows)
     on_jax("-m", "study", "run", tmp_path / "pack", "--jax", *places, *changes, *chosen)

@@ -30,12 +30,12 @@ def test_the_tables_are_those_of_the_kept_predictions(real_data, tmp_path):
 @pytest.mark.parametrize("split", SPLITS)
 def test_every_row_has_the_official_scores(real_data, split):
     data, results = load_data(real_data / "flickr8k"), Results(KEPT)
-    found = Findings(results, data, split, with_meteor=False)
-    assert found.scores
-    for row in found.scores:
+    found = Findings(results, data, [split])
+    assert found.draws
+    for row, draws in found.draws.items():
         official = official_scores(results.predictions(row, split), data.split(split))
         for metric, value in official.items():
-            assert found.score(row, metric).value == pytest.approx(value, abs=0.01)
+            assert draws[metric][0] == pytest.approx(value, abs=0.01)
 
 
 @pytest.mark.parametrize("split", ["val", "test"])

@@ -17,7 +17,7 @@ from study.__main__ import main
 from study.claims import CLAIMS, QUESTIONS
 from study.meteor import meteor, meteor_counts
 from study.records import WRITER, Record, Results
-from study.rows import LEADS, ROWS, SETUP, SPLITS, Searched, Trained, seeds_of
+from study.rows import ROWS, SETUP, SPLITS, TRIALS, Searched, Trained, fits_a_pack, seeds_of
 from study.uncertainty import gain_of, seed_variance
 
 from commands import TINY, history, invoke, sets
@@ -78,17 +78,26 @@ def cider(right):
 
 
 def test_every_claim_is_about_rows():
-    assert {row for claim in CLAIMS for row in claim[:2]} <= ROWS.keys() - LEADS.keys()
-    assert LEADS.keys() <= {row for claim in QUESTIONS for row in claim[:2]} <= ROWS.keys()
+    assert {row for claim in CLAIMS for row in claim[:2]} <= ROWS.keys() - TRIALS.keys()
+    assert TRIALS.keys() <= {row for claim in QUESTIONS for row in claim[:2]} <= ROWS.keys()
 
 
-def test_the_rows_differ_in_neither_encoder_size_nor_schedule():
-    shared = {}
-    for name, row in ROWS.items():
-        if isinstance(row, Trained) and not row.origin and not row.photos:
+def test_the_claims_rows_differ_in_neither_encoder_size_nor_schedule():
+    found = set()
+    for row in ROWS.values():
+        if isinstance(row, Trained) and not row.origin and row.splits == SPLITS:
             x = load_recipe(row.recipe, [*SETUP, *row.settings])
-            facts = (x.encoder, x.grid, x.cell["units"], x.epochs, x.lr, x.lr_decay, x.beam)
-            assert shared.setdefault(row.splits, facts) == facts, name
+            sizes = x.cell["units"], x.cell["dropout"]
+            found.add(repr((x.encoder, x.grid, sizes, x.epochs, x.lr, x.lr_decay, x.beam)))
+    assert len(found) == 1
+
+
+def test_each_trial_is_a_valid_recipe_and_a_pack_serves_those_with_its_features():
+    for name, row in TRIALS.items():
+        if isinstance(row, Trained):
+            x = load_recipe(row.recipe, [*SETUP, *row.settings])
+            alike = (x.encoder, x.grid, row.photos) == ("siglip2-base", 4, None)
+            assert fits_a_pack(row) == alike, name
 
 
 @pytest.mark.parametrize("of_a_seed", [0.0, 0.3])
@@ -128,6 +137,17 @@ def test_the_report_weighs_gains_against_seeds_and_photos(data):
     with Image.open(folder / "gains.png") as plot:
         colours = {tuple(pixel) for pixel in np.asarray(plot)[..., :3].reshape(-1, 3)}
     assert (31, 119, 180) in colours  # Matplotlib's first, which our gains have.
+
+
+def test_trials_are_weighed_against_the_seeds_of_as_many_photos(data):
+    steady = dict.fromkeys(BASE + COSA, 20) | {"cosa-ungated": 40}
+    few = seeds_of("few-base") + seeds_of("few-cosa")
+    folder = keep(data, steady | dict(zip(few, (0, 20, 40, 20, 40, 60), strict=True)))
+    study("report", data, "--results", folder, "--no-meteor")
+    gains = table(folder, "Trials on dev")
+    all_photos, few_photos = gains["cosa-ungated over base"], gains["few-cosa over few-base"]
+    assert all_photos["Fall in loss"][:6] == few_photos["Fall in loss"][:6] == "+0.333"
+    assert (all_photos["By loss"], few_photos["By loss"]) == ("holds", "undecided")
 
 
 def test_predictions_of_other_photos_are_refused(data):
@@ -222,7 +242,7 @@ def test_meteor_from_counts_is_the_official_score():
 def test_a_row_trains_those_that_it_needs(scenes, tmp_path, monkeypatch):
     monkeypatch.setitem(ROWS, "ensemble-of-seeds", Searched(("cosa", "cosa-self-critical")))
     runs, results = tmp_path / "runs", Results(tmp_path / "results")
-    rows = ("ensemble-of-seeds", "sweep-gamma-10")
+    rows = ("ensemble-of-seeds", "sat-kvsa-summed")
     changes = sets(*TINY, "encoder=patches", "epochs=1", "self_critical.lr=1e-5")
     flags = [*changes, *(f"--row={row}" for row in rows)]
     study("run", scenes, "--runs", runs, "--results", results.folder, *flags)
@@ -239,8 +259,22 @@ def test_a_row_trains_those_that_it_needs(scenes, tmp_path, monkeypatch):
 
 
 @pytest.mark.full
+def test_the_parts_loss_of_the_whole_mixture_is_the_rows_own(scenes, tmp_path):
+    results = Results(tmp_path / "results")
+    flags = ["--runs", tmp_path, "--results", results.folder]
+    flags += sets(*TINY, "encoder=patches", "epochs=1", "cell.k=16")
+    study("run", scenes, "--row=cosa", *flags)
+    study("parts", scenes, *flags)
+    study("report", scenes, "--results", results.folder, "--no-meteor")
+    parts = table(results.folder, "What the parts do on dev")
+    nats, words = results.losses("cosa").sum(axis=0)
+    assert float(parts["Loss of eq. 15"]["cosa"]) == pytest.approx(nats / words, abs=2e-3)
+    assert parts["Share of attention in the top k"]["cosa-ungated"] == "1.000"
+
+
+@pytest.mark.full
 def test_a_row_on_few_photos_learns_from_those_alone(scenes, tmp_path, monkeypatch):
-    monkeypatch.setitem(ROWS, row := "lead-base-grid-4", replace(ROWS[row], photos=5))
+    monkeypatch.setitem(ROWS, row := "few-base", replace(ROWS[row], photos=5))
     flags = [*sets(*TINY, "encoder=patches", "epochs=1"), f"--row={row}"]
     study("run", scenes, "--runs", tmp_path, "--results", tmp_path / "results", *flags)
     assert json.loads((tmp_path / row / "run.json").read_text())["data"]["train"].startswith("5 ")
