@@ -64,4 +64,5 @@ QUESTIONS = (
     Claim("sat-kvsa-summed", "sat-kvsa", "BLEU-4"),
     # The common defaults.
     *(Claim(f"few-{x}", f"few-{x}-bare") for x in ("base", "cosa", "sat", "anet")),
+    Claim("base-larger-features", "base"),
 )

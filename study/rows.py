@@ -119,6 +119,7 @@ TRIALS: dict[str, Row] = {
     **{f"few-{name}": _on_few(name) for name in ("sat", "anet")},
     **{f"few-{name}-bare": _on_few(name, *_BARE) for name in ("base", "sat", "anet")},
     "few-cosa-bare": _on_few("cosa", *_BARE, _UNGATED),
+    "base-larger-features": _trial("base", "feature_scale=0.5"),
     "base-grid-1": _trial("base", "grid=1"),
     **{f"base-dropout-{x}": _trial("base", f"cell.dropout={x}") for x in (0.25, 0.5)},
     **{
