@@ -28,12 +28,13 @@ def settings_of(model: CaptionModel) -> Settings:
     """The keys of a recipe that would make a model like this one."""
     encoder, config = model.encoder, model.cell.get_config()
     here = encoder.folder and Path(encoder.folder).is_dir()
-    names = [name for name in cell_keys(type(model.cell)) if name in config]
+    # A user's cell keeps no argument that it was not given.
+    cell = {name: config.get(name, x.default) for name, x in cell_keys(type(model.cell)).items()}
     return flatten(
         {
             "encoder": encoder.folder if here else encoder.name,
             **({"grid": encoder.grid} if encoder.grid else {}),
-            "cell": {"type": type_of(type(model.cell)), **{name: config[name] for name in names}},
+            "cell": {"type": type_of(type(model.cell)), **cell},
             **asdict(model.decoding),
             "veto": {"words": model.veto_words},
         }

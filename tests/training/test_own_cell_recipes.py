@@ -14,10 +14,12 @@ from cosa_keras import CosaError, Vocabulary, check_cell
 from cosa_keras.cells import CoSACell, SATCell
 from cosa_keras.cells.catalogue import cell_named
 from cosa_keras.training.building import build_model
-from cosa_keras.training.recipes.loading import load_recipe
+from cosa_keras.training.origin import check_origin, inherited, settings_of
+from cosa_keras.training.recipes.loading import granted, load_recipe
+from cosa_keras.training.recipes.reading import read_request
 
 from commands import TINY, cosa, history, mistake, sets, shell, state
-from helpers import ENCODER
+from helpers import ENCODER, SIZES, model_of
 from places import blocks
 
 (MINE,) = (code for code in blocks("docs/python.md", "python") if "class Mine" in code)
@@ -46,6 +48,15 @@ def test_its_arguments_are_keys_and_the_old_cells_are_dropped():
     cell = built("Deep", "cell.depth=2", "cell.rate=2e-1", "cell.kind=wide")
     assert (type(cell), cell.units, cell.depth, cell.rate, cell.kind) == (Deep, 96, 2, 0.2, "wide")
     assert built("Forgetful").memory is False
+
+
+def test_a_run_from_its_model_takes_the_arguments_that_were_left_at_their_defaults():
+    origin = model_of(Forgetful(**SIZES))
+    request = read_request("cosa", [f"cell.type={__name__}.Forgetful"])
+    settled = granted(request, inherited(request, request.settings, settings_of(origin)))
+    model = build_model(settled, origin.vocabulary, origin.encoder)
+    check_origin(origin, model)
+    assert (model.cell.gated_hidden, model.cell.memory) == (False, False)
 
 
 @pytest.mark.parametrize(
