@@ -28,7 +28,7 @@ class Findings:
         names = [x for x, row in ROWS.items() if {*splits} <= {*row.splits} and results.has(x)]
         systems = [_scored(results, name, data, splits) for name in names]
         self.draws = {
-            name: _draws(scored, results.losses(name))
+            name: _draws(scored, _losses(results, name, data))
             for name, scored in zip(names, systems, strict=True)
         }
         if with_meteor and systems:
@@ -73,6 +73,14 @@ def _scored(results: Results, row: str, data: Dataset, splits: Sequence[str]) ->
         ours += [captions[i] for i in sorted(references)]
         theirs += [references[i] for i in sorted(references)]
     return Scored(ours, theirs)
+
+
+def _losses(results: Results, row: str, data: Dataset) -> np.ndarray:
+    """[photos, 2], in one order for all rows."""
+    photos, losses = sorted(str(x.id) for x in data.split("dev")), results.losses(row)
+    if photos != sorted(losses):
+        raise CosaError(f"The losses of {row} are not of exactly the photos of dev.")
+    return np.array([losses[photo] for photo in photos])
 
 
 def _draws(scored: Scored, losses: np.ndarray) -> dict[str, np.ndarray]:

@@ -3,8 +3,7 @@
 import json
 from pathlib import Path
 
-import numpy as np
-from pydantic import BaseModel, TypeAdapter, ValidationError
+from pydantic import BaseModel, FiniteFloat, TypeAdapter, ValidationError
 
 from cosa_keras.errors import CosaError
 from cosa_keras.files import read_json
@@ -12,7 +11,7 @@ from cosa_keras.outputs import Output
 
 WRITER = "python -m study"
 
-Losses = dict[str, tuple[float, int]]  # By a photo's id: its references' nats, and their tokens.
+Losses = dict[str, tuple[FiniteFloat, int]]  # By a photo's id: its references' nats and tokens.
 
 
 class Record(BaseModel):
@@ -54,13 +53,11 @@ class Results:
     def keep_parts(self, row: str, parts: dict[str, float]) -> None:
         Output(self._parts(row), WRITER).write_json(parts)
 
-    def losses(self, row: str) -> np.ndarray:
-        """[photos, 2], in the order of their ids."""
+    def losses(self, row: str) -> Losses:
         try:
-            losses = TypeAdapter(Losses).validate_python(read_json(self._losses(row)))
+            return TypeAdapter(Losses).validate_python(read_json(self._losses(row)))
         except ValidationError as error:
             raise CosaError(f"{self._losses(row)} is not a row's losses: {error}") from None
-        return np.array([losses[photo] for photo in sorted(losses)])
 
     def keep(self, row: str, record: Record, losses: Losses) -> None:
         rounded = {photo: (round(nats, 2), words) for photo, (nats, words) in losses.items()}

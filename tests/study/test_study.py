@@ -57,7 +57,8 @@ def keep(data, rights):
     results = Results(data.parent / "results")
     for row, right in rights.items():
         record = Record(method="drawn", weights=2_500_000, seconds=600, processor="Z80")
-        results.keep(row, record, {str(n): (20 if n < right else 30, 10) for n in range(PHOTOS)})
+        losses = {f"val{n}.jpg": (20 if n < right else 30, 10) for n in range(PHOTOS)}
+        results.keep(row, record, losses)
         for split in SPLITS:
             examples = enumerate(load_data(data).split(split))
             captions = [{"image_id": e.id, "caption": said(n, right)} for n, e in examples]
@@ -150,11 +151,18 @@ def test_trials_are_weighed_against_the_seeds_of_as_many_photos(data):
     assert (all_photos["By loss"], few_photos["By loss"]) == ("holds", "undecided")
 
 
-def test_predictions_of_other_photos_are_refused(data):
+@pytest.mark.parametrize(
+    ("file", "text", "message"),
+    [
+        ("test.json", '[{"image_id": "x", "caption": "a"}]', "test.json does not caption exactly"),
+        ("losses.json", '{"x": [20, 10]}', "losses of base are not of exactly"),
+        ("losses.json", '{"val0.jpg": [NaN, 10]}', "finite number"),
+    ],
+)
+def test_results_of_other_photos_or_of_no_number_are_refused(data, file, text, message):
     folder = keep(data, {"base": 3})
-    (folder / "base" / "test.json").write_text('[{"image_id": "x", "caption": "a"}]')
-    message = study("report", data, "--results", folder, "--no-meteor", status=2)
-    assert "test.json does not caption exactly" in message
+    (folder / "base" / file).write_text(text)
+    assert message in study("report", data, "--results", folder, "--no-meteor", status=2)
 
 
 def test_a_photos_kind_is_what_most_references_name_and_people_come_last(tmp_path):
@@ -250,7 +258,7 @@ def test_a_row_trains_those_that_it_needs(scenes, tmp_path, monkeypatch):
     assert not (runs / rows[1] / "teacher").exists()
     assert results.record(rows[0]).weights == 2 * load_model(runs / "cosa").count_params()
     assert not results.predictions(rows[1], "test").exists()
-    nats, words = results.losses(rows[1]).sum(axis=0)
+    nats, words = np.sum([*results.losses(rows[1]).values()], axis=0)
     logged = history(runs / rows[1])["history"][-1]["val_loss"]
     assert nats / words == pytest.approx(logged, abs=1e-3)
     study("report", scenes, "--results", results.folder, "--no-meteor")
@@ -267,7 +275,7 @@ def test_the_parts_loss_of_the_whole_mixture_is_the_rows_own(scenes, tmp_path):
     study("parts", scenes, *flags)
     study("report", scenes, "--results", results.folder, "--no-meteor")
     parts = table(results.folder, "What the parts do on dev")
-    nats, words = results.losses("cosa").sum(axis=0)
+    nats, words = np.sum([*results.losses("cosa").values()], axis=0)
     assert float(parts["Loss of eq. 15"]["cosa"]) == pytest.approx(nats / words, abs=2e-3)
     assert parts["Share of attention in the top k"]["cosa-ungated"] == "1.000"
 
