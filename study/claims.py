@@ -53,11 +53,9 @@ QUESTIONS = (
     # Does it need other regions?
     Claim("base", "base-grid-1"),
     *(Claim(f"few-cosa{x}", f"few-base{x}") for x in ("", "-grid-7", "-detr")),
-    # Or more dropout, or fewer epochs than the baseline?
+    # Or more dropout?
     Claim("cosa-dropout-0.25", "base-dropout-0.25"),
     Claim("cosa-ungated-dropout-0.5", "base-dropout-0.5"),
-    *(Claim(f"base-longer-dropout-{x}", "cosa") for x in ("0.25", "0.5")),
-    Claim("few-base-longer-dropout-0.25", "few-base-longer-dropout-0.5"),
     # The other paper.
     *(Claim(f"few-anet{x}", f"few-sat{x}", "BLEU-4") for x in ("-bare", "")),
     Claim("anet-plain-search", "sat-plain-search", "BLEU-4"),
@@ -65,4 +63,7 @@ QUESTIONS = (
     # The common defaults.
     *(Claim(f"few-{x}", f"few-{x}-bare") for x in ("base", "cosa", "sat", "anet")),
     Claim("base-larger-features", "base"),
+    # On the recipes' own schedule.
+    *(Claim(f"{x}-longer-dropout-0.25", f"{x}-longer-dropout-0.5") for x in ("base", "few-base")),
+    Claim("transformer-longer-dropout-0.25", "base-longer-dropout-0.25"),
 )
