@@ -1,7 +1,7 @@
 # Sized for a few thousand photos on a laptop's CPU.
 encoder: siglip-base
 grid: 4
-cell: {units: 256, dropout: 0.5}
+cell: {units: 256, dropout: 0.25}
 epochs: 10
 batch_size: 10
 lr: 2e-3

@@ -4,7 +4,7 @@ encoder: vgg19
 grid: 14
 
 # The paper does not state these: see docs/papers.md.
-cell: {units: 1024, embedding_units: 512}
+cell: {units: 1024, embedding_units: 512, dropout: 0.5}
 epochs: 20
 batch_size: 100
 lr: 1e-3

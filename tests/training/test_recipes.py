@@ -91,6 +91,7 @@ def test_a_papers_recipe_is_the_same_model_at_the_papers_settings(name):
     laptop, paper = (flatten(load_recipe(n).model_dump()) for n in (name, f"paper/{name}"))
     stated = SUPPORTIVE_PAPER if name.startswith(("sat", "anet")) else COSA_PAPER
     assert {key: paper[key] for key in stated} == stated
+    assert (paper["cell.dropout"], laptop["cell.dropout"]) == (0.5, 0.25)
     assert not any(paper[key] for key in (*MENDS, "self_critical.average_epochs"))
     switches = ["cell.type", *(f"cell.{x}" for x in SWITCHES if f"cell.{x}" in laptop)]
     assert [paper[key] for key in switches] == [laptop[key] for key in switches]

@@ -47,7 +47,7 @@ def test_it_resumes_exactly_in_either_stage(two_stages, scenes, tmp_path):
 def test_the_second_stage_runs_alone_from_a_model(run, scenes, tmp_path):
     settings = {"recipe": "cosa", "flags": ["--from", run]}
     messages = train(scenes, tmp_path, *ALONE, "self_critical.lr=0.5", **settings).stderr
-    assert "cell.dropout is 0.0, not 0.5" in messages
+    assert "cell.dropout is 0.0, not 0.25" in messages
     origin, start = load_model(run), load_model(tmp_path / "cross-entropy.keras")
     assert (start.vocabulary.words, start.cell.k) == (origin.vocabulary.words, 3)
     np.testing.assert_equal(start.get_weights()[1:], origin.get_weights()[1:])
