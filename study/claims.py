@@ -65,5 +65,9 @@ QUESTIONS = (
     Claim("base-larger-features", "base"),
     # On the recipes' own schedule.
     *(Claim(f"{x}-longer-dropout-0.25", f"{x}-longer-dropout-0.5") for x in ("base", "few-base")),
-    Claim("transformer-longer-dropout-0.25", "base-longer-dropout-0.25"),
+    *(
+        Claim(f"{x}-longer-dropout-0.25", "base-longer-dropout-0.25")
+        for x in ("transformer", "cosa")
+    ),
+    Claim("base-longer-dropout-0.25", "base"),
 )

@@ -126,7 +126,10 @@ TRIALS: dict[str, Row] = {
         for few, make in (("", _trial), ("few-", _on_few))
         for x in (0.25, 0.5)
     },
-    "transformer-longer-dropout-0.25": _trial("transformer", *_TEN_EPOCHS, "cell.dropout=0.25"),
+    **{
+        f"{x}-longer-dropout-0.25": _trial(x, *_TEN_EPOCHS, "cell.dropout=0.25")
+        for x in ("transformer", "cosa")
+    },
 }
 
 MODELS: dict[str, Row] = {
