@@ -51,7 +51,7 @@ def demo(context: click.Context, out: Path) -> None:
         f"  cosa caption {photo} --model {run}\n"
         f"  cosa explain {photo} --model {run} --out {run}/attention.html\n"
         f"  tensorboard --logdir {run}\n"
-        "  cosa train cosa --data YOUR_FOLDER --out runs/mine\n"
+        "  cosa train base --data YOUR_FOLDER --out runs/mine\n"
         "The bundled model needs no training, and captions real photos:\n"
         "  cosa caption YOUR_PHOTO.jpg\n"
         "  cosa export bundled savedmodels/captioner"

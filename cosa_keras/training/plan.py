@@ -172,7 +172,7 @@ def make_plan(
     elif settled.fine_tune and origin is None:
         raise CosaError(
             f"The recipe {request.name} teaches a trained model. Name one, as in --from bundled. "
-            "To start from nothing, train `cosa`."
+            "To start from nothing, train `base`."
         )
     teacher = None if settled.teacher is None else model_file(settled.teacher)
     run.check(settled, filter(None, (file, teacher)))
