@@ -25,7 +25,7 @@ CLAIMS = (
     Claim("cosa", "base", published=116.9 - 114.0),
     Claim("updown-cosa", "updown", published=117.3 - 115.1),
     Claim("cosa-self-critical", "cosa", published=128.5 - 116.9),
-    Claim("ensemble-of-seeds", "cosa", published=118.3 - 116.9),
+    Claim("ensemble-of-seeds", "base-ham-refine", published=118.3 - 116.9),  # There, of `cosa`.
     # Supportive and Self Attentions, tables I and II.
     Claim("sat-kv", "sat", "BLEU-4", 22.36 - 21.36),
     Claim("sat-kvsa", "sat-kv", "BLEU-4", 23.21 - 22.36),

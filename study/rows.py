@@ -134,7 +134,7 @@ TRIALS: dict[str, Row] = {
 
 MODELS: dict[str, Row] = {
     **{name: Trained(name) for name in _SEEDED},
-    "ensemble-of-seeds": Searched(seeds_of("cosa")),
+    "ensemble-of-seeds": Searched(seeds_of("base-ham-refine")),
     "cosa-self-critical": Trained("cosa", ("epochs=0", "self_critical.epochs=3"), origin="cosa"),
     **{name: Trained(name) for name in _ALONE},
     **{name: Trained(name, teacher="sat") for name in ("sat-kvsa", "cosa-full")},
