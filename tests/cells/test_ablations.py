@@ -55,7 +55,7 @@ def test_memory_adds_only_the_writes(full, less):
 
 def test_hybrid_attention_adds_only_components_to_the_mixture():
     hybrid, base, added, removed = pair("base-ham", "base")
-    assert not added | removed
+    assert (added, removed) == ({"ham/hidden_gate"}, set())  # Of the hidden state's component.
     assert not any(same_steps(hybrid, base))
     assert all(same_steps(hybrid, base, lambda readout: readout.attention))
     assert all(same_steps(hybrid, base, lambda readout: readout.words.logits[:, 0]))
