@@ -5,7 +5,7 @@ import re
 import threading
 
 import numpy as np
-from PIL import Image, TiffImagePlugin, TiffTags
+from PIL import Image, TiffImagePlugin, TiffTags, UnidentifiedImageError
 from PIL.ExifTags import Base as Tag
 from PIL.TiffImagePlugin import TiffImageFile
 
@@ -14,6 +14,14 @@ _WHITE_IS_ZERO, _RGB, _CMYK, _YCBCR = 0, 2, 5, 6
 _UNSIGNED, _SIGNED = 1, 2
 _PAGES_SEARCHED = 8
 _CHOOSING_DECODER = threading.Lock()
+
+
+class _Tiff(TiffImageFile):
+    def getexif(self) -> Image.Exif:
+        """Pillow calls it as it opens a page, and fails on XMP that is stored as text."""
+        if not isinstance(self.info.get("xmp", b""), bytes):
+            self.info["xmp"] = str(self.info["xmp"]).encode()
+        return super().getexif()
 
 
 def open_tiff(data: bytes) -> tuple[TiffImageFile, bool]:
@@ -26,8 +34,6 @@ def open_tiff(data: bytes) -> tuple[TiffImageFile, bool]:
         assert isinstance(tile.args, tuple)
         layout = re.sub(r"^([IF];\d+)B?([SF])$", r"\1N\2", tile.args[0])
         image.tile = [tile._replace(args=(layout, *tile.args[1:]))]
-    if not isinstance(image.info.get("xmp", b""), bytes):
-        image.info["xmp"] = str(image.info["xmp"]).encode()
     exif = image.getexif()
     for pointer in TiffTags.TAGS_V2_GROUPS:  # Loading would follow them, and fail on an odd one.
         if pointer in exif:
@@ -51,12 +57,18 @@ def grey_samples(image: TiffImageFile) -> tuple[np.ndarray, bool]:
     return samples, image.tag_v2.get(Tag.PhotometricInterpretation) == _WHITE_IS_ZERO
 
 
+def _first_page(data: bytes) -> TiffImageFile:
+    try:
+        return _Tiff(io.BytesIO(data))
+    except SyntaxError as error:  # How a plugin of Pillow's says that it can't read a file.
+        raise UnidentifiedImageError(str(error)) from None
+
+
 def _main_page(data: bytes, libtiff: bool) -> TiffImageFile:
     with _CHOOSING_DECODER:  # Pillow has no switch for a single file.
         before, TiffImagePlugin.READ_LIBTIFF = TiffImagePlugin.READ_LIBTIFF, libtiff
         try:
-            image = Image.open(io.BytesIO(data), formats=["TIFF"])
-            assert isinstance(image, TiffImageFile)
+            image = _first_page(data)
             for page in range(_PAGES_SEARCHED):
                 try:
                     image.seek(page)
