@@ -139,9 +139,10 @@ def _images(features: np.ndarray) -> dict[str, np.ndarray]:
 
 def _losses(model: Decoder, data: Dataset, features: np.ndarray) -> Losses:
     found: Losses = {}
+    vocabulary = Vocabulary(model.vocabulary.words, _Words())
     for start in range(0, len(data), _SCORED_AT_ONCE):
         part = Dataset(data.examples[start : start + _SCORED_AT_ONCE])
-        words = padded(model.vocabulary.encode(part.captions), model.decoding.max_length)
+        words = padded(vocabulary.encode(part.captions), model.decoding.max_length)
         image = np.repeat(np.arange(len(part), dtype="int32"), [len(x.captions) for x in part])
         batch = _images(features[start : start + len(part)]) | {"words": words, "image": image}
         nats = -np.sum(model.log_probs(jax.tree.map(jax.numpy.asarray, batch)), axis=1)

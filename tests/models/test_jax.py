@@ -12,7 +12,7 @@ from cosa_keras import load_data, load_model, score
 from cosa_keras.annotations.result_files import read_results
 from study.__main__ import main as study
 from study.records import Results
-from study.rows import seeds_of
+from study.rows import ROWS
 
 from commands import TINY, cosa, invoke, sets, shell
 from on_jax import measure
@@ -68,10 +68,10 @@ def test_the_study_trains_models_that_caption_alike_on_tensorflow(on_jax, scenes
     assert load_model(runs / "cosa").vocabulary.words == load_model(run).vocabulary.words
     dev = load_data(scenes).split("dev")
     for row in rows:
-        members = seeds_of("cosa") if row == "ensemble-of-seeds" else [row]
+        members = ROWS[row].members if row == "ensemble-of-seeds" else [row]
         flags = ("--data", scenes, "--split", "dev", "--out", tmp_path / "dev.json", "--json")
         scores = json.loads(cosa("evaluate", *(runs / name for name in members), *flags).stdout)
-        nats, words = results.losses(row).sum(axis=0)
+        nats, words = np.sum([*results.losses(row).values()], axis=0)
         assert nats / words == pytest.approx(scores["loss"], abs=1e-3)
         said = read_results(tmp_path / "dev.json")
         assert read_results(results.predictions(row, "dev")) == said
