@@ -40,8 +40,8 @@ def loss_and_gradients(model, by_hand, graph=False, **options):
     return (tf.function(step, autograph=False) if graph else step)(tensors(with_last_words(model)))
 
 
-def check(model, graph=False, tolerance=1e-4, **options):
-    expected = loss_and_gradients(model, by_hand=False, **options)
+def check(model, graph=False, tolerance=1e-4, plain_graph=False, **options):
+    expected = loss_and_gradients(model, by_hand=False, graph=plain_graph, **options)
     found = loss_and_gradients(model, by_hand=True, graph=graph, **options)
     for ours, plain in zip(found, expected, strict=True):
         np.testing.assert_allclose(ours, plain, atol=tolerance * np.abs(plain).max() + 1e-6)
@@ -87,7 +87,8 @@ def test_every_cell_has_the_plain_gradients(name):
 )
 def test_half_precision_gives_each_of_many_words_its_plain_gradient(name, precision):
     model = without_dropout(name, f"precision={precision}", vocabulary=MANY_WORDS)
-    check(model, graph=True, tolerance=0.1)
+    # A graph rounds otherwise than eager code, which in half precision may switch a ReLU.
+    check(model, graph=True, plain_graph=True, tolerance=0.1)
 
 
 class Intricate(Cell):

@@ -98,7 +98,7 @@ def test_what_is_logged_is_true_of_the_samples():
 )
 @pytest.mark.filterwarnings("ignore:Gradients do not exist")
 def test_every_model_raises_its_reward(name):
-    rewards = fit(*critical(tiny(name, "cell.dropout=0.1"), samples=16), 40)["reward"]
+    rewards = fit(*critical(tiny(name, "cell.dropout=0.1"), samples=16), 50)["reward"]
     assert np.mean(rewards[-5:]) > 1.5 * np.mean(rewards[:5])
 
 

@@ -55,7 +55,8 @@ def desk(scenes, tmp_path_factory):
         shutil.copytree(scenes / "images", desk / folder)
     Image.open(examples[0].path).save(desk / "photo.jpg")
     train(desk / "FOLDER", desk / "bundled", "epochs=1")
-    for name in ("mine", "a", "b", "first", "second"):
+    train(desk / "FOLDER", desk / "runs/mine", "epochs=1", "encoder=patches", recipe="base")
+    for name in ("a", "b", "first", "second"):
         shutil.copytree(desk / "bundled", desk / "runs" / name)
     for name in ("references", "captions"):
         shutil.copy(scenes / "dataset.json", desk / f"{name}.json")
