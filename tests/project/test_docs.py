@@ -81,3 +81,10 @@ def test_the_readmes_path_from_own_photos_ends_in_a_served_model(real_data, tmp_
     assert said["caption"].startswith("new-photo.jpg\t")
     exact = cosa("caption", "new-photo.jpg", "--model", "runs/mine", "--float32").stdout
     assert exact == f"new-photo.jpg\t{answer['caption'].numpy()[0].decode()}\n"
+
+
+def test_the_results_quote_the_kept_tables():
+    gain = re.compile(r"[\d.]+ ± [\d.]+")
+    quoted = {*gain.findall((ROOT / "docs/results.md").read_text())}
+    assert quoted
+    assert quoted <= {*gain.findall((ROOT / "results/study/README.md").read_text())}
