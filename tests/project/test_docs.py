@@ -84,7 +84,7 @@ def test_the_readmes_path_from_own_photos_ends_in_a_served_model(real_data, tmp_
 
 
 def test_the_results_quote_the_kept_tables():
-    gain = re.compile(r"[\d.]+ ± [\d.]+")
+    gain = re.compile(r"\d+\.\d+ ± \d+\.\d+")
     quoted = {*gain.findall((ROOT / "docs/results.md").read_text())}
     assert quoted
     assert quoted <= {*gain.findall((ROOT / "results/study/README.md").read_text())}
