@@ -17,5 +17,6 @@ if __name__ == "__main__":
     for x in references["annotations"]:
         theirs.get(x["image_id"], []).append(x)
     pair = [PTBTokenizer().tokenize(x) for x in (theirs, said)]
-    *_, cider = (scorer.compute_score(*pair)[0] for scorer in (Bleu(4), Rouge(), Cider()))
-    print(json.dumps({"CIDEr-D": 100 * cider}))
+    bleu, rouge, cider = (scorer.compute_score(*pair)[0] for scorer in (Bleu(4), Rouge(), Cider()))
+    scores = {f"BLEU-{n}": x for n, x in enumerate(bleu, 1)} | {"ROUGE-L": rouge, "CIDEr-D": cider}
+    print(json.dumps({name: 100 * x for name, x in scores.items()}))

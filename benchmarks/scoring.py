@@ -13,6 +13,7 @@ from cosa_keras.outputs import Output
 
 _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 _OFFICIAL = Path(__file__).with_name("official_scorer.py")
+_SCORES = ("BLEU-1", "BLEU-2", "BLEU-3", "BLEU-4", "ROUGE-L", "CIDEr-D")
 
 
 @click.command()
@@ -27,10 +28,10 @@ def main(results: Path, references: Path, out: Output, runs: int) -> None:
         [python(*x, results, references, environment=os.environ) for x in sides.values()]
         for _ in range(runs)
     ]
-    figures = {
-        side: figures_of(own) | {"CIDEr-D": json.loads(own[-1].lines[-1])["CIDEr-D"]}
-        for side, own in zip(sides, zip(*turns, strict=True), strict=True)
-    }
+    figures = {}
+    for side, own in zip(sides, zip(*turns, strict=True), strict=True):
+        scores = json.loads(own[-1].lines[-1])
+        figures[side] = figures_of(own) | {"scores": {name: scores[name] for name in _SCORES}}
     out.write_json({"processor": processor(), **figures})
 
 
