@@ -16,6 +16,9 @@ class Claim(NamedTuple):
         return f"{self.better} over {self.worse}"
 
 
+# The highest in CIDEr-D, picked by that score, so their gains lean high.
+_LEADERS = tuple(Claim(x, "base") for x in ("transformer-cosa", "cosa-full"))
+
 # The published gains are on COCO.
 CLAIMS = (
     # CoSA-Net, tables 4, 1 and 2.
@@ -37,6 +40,7 @@ CLAIMS = (
     Claim("transformer-cosa", "transformer"),
     Claim("cosa-full", "cosa"),
     Claim("sat-hard", "sat", "BLEU-4"),
+    *_LEADERS,
 )
 
 # On dev alone.
@@ -70,4 +74,6 @@ QUESTIONS = (
         for x in ("transformer", "cosa")
     ),
     Claim("base-longer-dropout-0.25", "base"),
+    # Which model to train.
+    *_LEADERS,
 )
