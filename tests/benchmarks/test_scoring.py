@@ -22,7 +22,7 @@ def test_both_scorers_are_given_the_same_work(tmp_path):
     invoke(main, write(tmp_path / "s.json", json.dumps(said)), references, out, "--runs", 2)
     figures = json.loads(out.read_text())
     ours, official = (figures[side]["scores"] for side in ("ours", "official"))
-    assert ours == pytest.approx(official, abs=1e-3)
+    assert ours == pytest.approx(official)
     assert len(ours) == 6
     assert ours["CIDEr-D"] > 0
     assert len(figures["official"]["seconds"]) == 2
